@@ -1,0 +1,51 @@
+// The whole compiler as one call: a model file in, the text of its derivatives out.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace adtool {
+
+struct GenerateOptions {
+  std::filesystem::path model;
+  std::filesystem::path output_directory;  // decides how the output includes the model
+  std::vector<std::string> functions;      // besides those marked AD_DIFFERENTIABLE
+  std::vector<std::string> const_parameters;
+  std::filesystem::path build_directory;  // holds compile_commands.json; may be empty
+  std::vector<std::string> compiler_flags;
+};
+
+// What a caller of the generated code has to know about one function. Types are spelled for global scope.
+struct EntryPoint {
+  struct Parameter {
+    std::string name;
+    std::string type;          // as declared: `const Mlp&`
+    std::string adjoint_type;  // `Mlp&`; empty where the parameter has no adjoint
+    bool written = false;      // the function may write the memory that it refers to
+  };
+
+  std::string name;  // qualified; append `_forward`, `_backward`, `_vjp` or `_grad`
+  std::string result_type;
+  std::string saved_type;
+  std::vector<Parameter> parameters;
+  std::vector<std::string> examples;  // qualified names of its AD_EXAMPLE functions
+  bool has_grad = false;
+  bool uses_tensors = false;
+};
+
+struct Generated {
+  std::string header_name, header;  // model.ad.h
+  std::string source_name, source;  // model.ad.cpp
+  std::vector<EntryPoint> entry_points;
+  std::vector<std::string> compiler_flags;  // the -I, -D and -std flags that the model was parsed with
+};
+
+// Writes no file. Returns nothing after printing diagnostics to stderr.
+std::optional<Generated> generate(const GenerateOptions& options);
+
+// Writes both files into `directory`, each whole or not at all. Throws std::runtime_error.
+void write_files(const Generated& generated, const std::filesystem::path& directory);
+
+}  // namespace adtool
