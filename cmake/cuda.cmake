@@ -1,0 +1,28 @@
+# Decides whether to build for CUDA. CMake wants a language enabled above every target that links to it.
+if(NOT DEFINED ADTOOL_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+endif()
+if(CMAKE_CUDA_COMPILER)
+  option(ADTOOL_CUDA "Build the CUDA backend" ON)
+else()
+  option(ADTOOL_CUDA "Build the CUDA backend" OFF)
+endif()
+
+if(ADTOOL_CUDA)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    # The cards in this machine, or else the H100. Each further architecture compiles every kernel again.
+    execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                    OUTPUT_VARIABLE capabilities RESULT_VARIABLE status ERROR_QUIET)
+    string(REGEX MATCHALL "[0-9]+\\.[0-9]" capabilities "${capabilities}")
+    if(NOT status EQUAL 0 OR NOT capabilities)
+      set(capabilities 9.0)
+    endif()
+    string(REPLACE "." "" capabilities "${capabilities}")
+    list(REMOVE_DUPLICATES capabilities)
+    set(CMAKE_CUDA_ARCHITECTURES "${capabilities}" CACHE STRING "The GPU architectures to compile for")
+  endif()
+  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_STANDARD_REQUIRED ON)
+  enable_language(CUDA)
+endif()
