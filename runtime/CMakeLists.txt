@@ -1,0 +1,25 @@
+# The tensor runtime, ad::runtime. It needs no LLVM, and also builds as a project of its own.
+cmake_minimum_required(VERSION 3.22)
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  project(ad_runtime LANGUAGES CXX)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+  endif()
+  include(../cmake/cuda.cmake)
+endif()
+
+add_library(ad_runtime STATIC tensor/shape.cpp)
+add_library(ad::runtime ALIAS ad_runtime)
+target_compile_features(ad_runtime PUBLIC cxx_std_20)
+target_include_directories(ad_runtime PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
+                                      PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+
+foreach(folder tensor ops cpu tape io optim verify)
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+if(ADTOOL_CUDA AND EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/cuda/CMakeLists.txt")
+  target_compile_definitions(ad_runtime PRIVATE AD_WITH_CUDA)
+  add_subdirectory(cuda)
+endif()
