@@ -93,7 +93,8 @@ class BoundRuleOf<void(Parameters...), std::index_sequence<Reads...>, std::index
       rule_(std::move(std::get<Reads>(reads_))..., std::move(seed), list);
       for (std::size_t i = 0; i < list.size(); ++i) {
         using Element = std::remove_reference_t<decltype(list[i])>;
-        if (auto* adjoint = static_cast<Element*>(adjoints.operands[i])) *adjoint = std::move(list[i]);
+        auto* adjoint = static_cast<Element*>(adjoints.operands[i]);
+        if (adjoint != nullptr) accumulate(*adjoint, std::move(list[i]));  // two may be the same tensor
       }
     } else {
       rule_(std::move(std::get<Reads>(reads_))..., std::move(seed),
@@ -114,7 +115,8 @@ class Recording {
   template <class... Operands>
   explicit Recording(const char* name, const Operands&... operands) {
     if ((is_marked(operands) || ...)) [[unlikely]] {
-      if (open(name)) (add_operands(operands), ...);
+      open(name);
+      (add_operands(operands), ...);
     }
   }
   Recording(const Recording&) = delete;
@@ -167,7 +169,7 @@ class Recording {
     }
   }
 
-  bool open(const char* name);
+  void open(const char* name);
   void add_operand(const Mark& mark);
   void add_node(std::unique_ptr<BoundRule> rule, std::size_t adjoint_count);
   void add_result(Tensor& result);
