@@ -1,0 +1,9 @@
+// The benchmark of the MLP, on a batch of 32. twin.py has the same sizes.
+#include "bench/workload.h"
+
+#include "mlp.ad.h"
+
+bench::Workload bench::mlp_workload() {
+  return make_workload(mlp::random_model(32, 64, 8), ad::randn({32, 32}), ad::randn({32, 8}), mlp::loss,
+                       mlp::loss_grad);
+}
