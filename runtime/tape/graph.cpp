@@ -4,6 +4,8 @@
 #include <ranges>
 #include <stdexcept>
 
+#include "ad/ops/accumulate.h"
+
 namespace ad::detail {
 namespace {
 

@@ -36,8 +36,9 @@ bool same_operator(const Node& a, const Node& b) {
 }
 
 // For each node of `graph`, its partner in `other` or kNoNode. Nothing is paired if an operator differs.
-std::vector<std::uint32_t> pair_nodes(const Graph& graph, const Producers& ours, std::span<const Slot> results,
-                                      const Graph& other, std::span<const Slot> other_results) {
+std::vector<std::uint32_t> pair_nodes(const Graph& graph, const Producers& ours,
+                                      std::span<const Slot> results, const Graph& other,
+                                      std::span<const Slot> other_results) {
   const Producers theirs(other);
   std::vector<std::uint32_t> partners(graph.nodes().size(), kNoNode);
   std::vector<std::pair<Slot, Slot>> pending;

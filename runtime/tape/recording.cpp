@@ -64,7 +64,7 @@ void Recording::add_result(Tensor& result) {
   Mark& mark = MarkAccess::of(result);
   graph_->assign_slot(mark);
   ++graph_->nodes_.back().result_count;
-  if (result.defined() && is_floating(result.dtype())) {
+  if (result.defined() && result.is_floating_point()) {
     graph_->result_types_ |= Graph::bit(result.dtype());
   } else {
     mark = Mark();  // its slot stays, so that the other results keep their positions

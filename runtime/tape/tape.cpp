@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "ad/host.h"
+#include "ad/ops/accumulate.h"
 #include "graph.h"
 
 namespace ad {
@@ -17,8 +19,8 @@ void require_fit(const char* action, const std::string& what, const Tensor& valu
       adjoint.device() == value.device()) {
     return;
   }
-  throw std::invalid_argument(std::string(action) + ": " + what + " is " + to_string(Spec(value)) +
-                              ", but its adjoint is " + to_string(Spec(adjoint)));
+  throw std::invalid_argument(std::string(action) + ": " + what + " is " + describe(value) +
+                              ", but its adjoint is " + describe(adjoint));
 }
 
 }  // namespace
@@ -29,11 +31,11 @@ Tape::~Tape() = default;
 
 void Tape::watch_tensor(const std::string& name, Tensor& value, Tensor& adjoint) {
   if (!graph_->is_recording()) throw std::logic_error("Tape::watch: backward has already run");
-  if (!value.defined() || !is_floating(value.dtype())) return;
+  if (!value.defined() || !value.is_floating_point()) return;
   if (graph_->slot_of(value) != detail::kNoSlot) {
     throw std::invalid_argument("Tape::watch: " + quoted(name, "the tensor") + " is already on this tape");
   }
-  if (adjoint.defined()) require_fit("Tape::watch", quoted(name, "the tensor"), value, adjoint);
+  require_fit("Tape::watch", quoted(name, "the tensor"), value, adjoint);
   graph_->watch(value, adjoint);
 }
 
