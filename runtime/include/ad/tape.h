@@ -41,9 +41,9 @@ class Tape {
   template <class T>
   void backward(const T& result, const T& d_result) {
     stop();
-    for_each_parameter(
-        [this](const std::string& name, const Tensor& leaf, const Tensor& d_leaf) { seed(name, leaf, d_leaf); },
-        result, d_result);
+    for_each_parameter([this](const std::string& name, const Tensor& leaf,
+                              const Tensor& d_leaf) { seed(name, leaf, d_leaf); },
+                       result, d_result);
     run();
   }
 

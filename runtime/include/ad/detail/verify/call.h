@@ -1,0 +1,163 @@
+// One call of a model's function or of a derivative of it, with its types erased.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "ad/detail/verify/leaves.h"
+
+namespace ad::detail::verify {
+
+enum class Entry { kReference, kForward, kVjp, kGrad };
+
+enum class Part {
+  kArguments,
+  kResult,
+  kSeed,
+  kAdjoints,
+};
+
+// Owns the arguments, the result, the seed and the adjoints. It is run once.
+class Call {
+ public:
+  Call() = default;
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  virtual ~Call() = default;
+
+  // A new call with copies of the arguments.
+  [[nodiscard]] virtual std::unique_ptr<Call> fresh() const = 0;
+  // Gives the seed and the adjoints their shapes, by copying the values that they belong to. `finished` has
+  // run the reference on the same arguments.
+  virtual void shape_adjoints(const Call& finished) = 0;
+  virtual void empty_adjoint_vectors() = 0;
+  // False where `f_forward` takes more than the arguments and its Saved struct.
+  [[nodiscard]] virtual bool has_forward() const = 0;
+  virtual void run(Entry entry) = 0;
+  virtual std::vector<Leaf> leaves(Part part) = 0;
+};
+
+struct Parameter {
+  const char* name;
+  bool has_adjoint;
+  bool written;
+};
+
+// The result of a function that returns void.
+using NoResult = std::tuple<>;
+
+template <class... Declared>
+struct ParameterTypes {};
+
+// An element of an example's tuple, as the argument for a parameter of type `Declared`.
+template <class Declared, class Stored>
+decltype(auto) pass(Stored& stored) {
+  using Plain = std::remove_cvref_t<Declared>;
+  if constexpr (std::is_pointer_v<Plain> && !std::is_convertible_v<Stored&, Plain>) {
+    if constexpr (std::is_convertible_v<Stored*, Plain>) {
+      return &stored;
+    } else {
+      return stored.data();
+    }
+  } else if constexpr (std::is_array_v<Plain>) {
+    static_assert(sizeof(Plain) == sizeof(Stored), "back an array parameter with a std::array of its size");
+    return *reinterpret_cast<Plain*>(&stored);
+  } else if constexpr (std::is_rvalue_reference_v<Declared>) {
+    return std::move(stored);
+  } else {
+    return (stored);
+  }
+}
+
+// `Function` is written by `adtool verify`: the parameters, and a forwarding function for each Entry.
+template <class Function, class Arguments>
+class CallOf final : public Call {
+ public:
+  explicit CallOf(Arguments arguments) : arguments_(std::move(arguments)) {}
+
+  [[nodiscard]] std::unique_ptr<Call> fresh() const override {
+    return std::unique_ptr<Call>(new CallOf(arguments_));
+  }
+
+  void shape_adjoints(const Call& finished) override {
+    const auto& other = static_cast<const CallOf&>(finished);
+    seed_.emplace(*other.result_);
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      adjoints_.emplace(std::get<I>(Function::kParameters[I].written ? other.arguments_ : arguments_)...);
+    }(kIndices);
+  }
+
+  void empty_adjoint_vectors() override { empty_adjoint_vectors(typename Function::Types(), kIndices); }
+
+  [[nodiscard]] bool has_forward() const override { return kHasForward; }
+
+  void run(Entry entry) override {
+    if (entry == Entry::kReference) result_.emplace(Function::reference(arguments_));
+    if constexpr (kHasForward) {
+      if (entry == Entry::kForward) {
+        Saved saved{};
+        result_.emplace(Function::forward(arguments_, saved));
+      }
+    }
+    if (entry == Entry::kVjp) result_.emplace(Function::vjp(arguments_, *seed_, *adjoints_));
+    if constexpr (Function::kHasGrad) {
+      if (entry == Entry::kGrad) result_.emplace(Function::grad(arguments_, *adjoints_));
+    }
+  }
+
+  std::vector<Leaf> leaves(Part part) override {
+    LeafCollector collector;
+    if (part == Part::kResult || part == Part::kSeed) {
+      collector.add(Function::kResultName, part == Part::kSeed ? *seed_ : *result_, false, false);
+    } else {
+      Arguments& values = part == Part::kArguments ? arguments_ : *adjoints_;
+      [&]<std::size_t... I>(std::index_sequence<I...>) {
+        (collector.add(Function::kParameters[I].name, std::get<I>(values),
+                       !Function::kParameters[I].has_adjoint, Function::kParameters[I].written),
+         ...);
+      }(kIndices);
+    }
+    return collector.take();
+  }
+
+ private:
+  using Result = decltype(Function::reference(std::declval<Arguments&>()));
+  using Saved = typename Function::Saved;
+  static constexpr bool kHasForward =
+      requires(Arguments& arguments, Saved& saved) { Function::forward(arguments, saved); };
+  static constexpr std::make_index_sequence<std::tuple_size_v<Arguments>> kIndices{};
+
+  // A vector that stands behind a pointer cannot grow again, and one that is written holds a seed.
+  template <class... Declared, std::size_t... I>
+  void empty_adjoint_vectors(ParameterTypes<Declared...> /*types*/, std::index_sequence<I...> /*indices*/) {
+    LeafCollector collector;
+    (collector.add("", std::get<I>(*adjoints_), false, false,
+                   std::is_same_v<std::remove_cvref_t<Declared>, std::tuple_element_t<I, Arguments>> &&
+                       !Function::kParameters[I].written),
+     ...);
+  }
+
+  Arguments arguments_;
+  std::optional<Arguments> adjoints_;
+  std::optional<Result> result_;
+  std::optional<Result> seed_;
+};
+
+// A number takes its parameter's type, so that `2` may stand for a double.
+template <class Declared, class Given>
+using Stored = std::conditional_t<std::is_arithmetic_v<std::remove_cvref_t<Declared>>,
+                                  std::remove_cvref_t<Declared>, std::remove_cvref_t<Given>>;
+
+template <class Function, class... Declared, class... Given>
+std::unique_ptr<Call> make_call(ParameterTypes<Declared...> /*types*/, std::tuple<Given...> example) {
+  static_assert(sizeof...(Declared) == sizeof...(Given),
+                "an AD_EXAMPLE returns a std::tuple with one element for each parameter");
+  using Arguments = std::tuple<Stored<Declared, Given>...>;
+  return std::unique_ptr<Call>(new CallOf<Function, Arguments>(Arguments(std::move(example))));
+}
+
+}  // namespace ad::detail::verify

@@ -1,0 +1,29 @@
+# What a check program links: ad::verify for plain C++, and ad::verify_tensors where the model has tensors.
+find_package(nlohmann_json 3.9 REQUIRED)
+
+add_library(ad_verify STATIC
+  against_differences.cpp
+  against_reference.cpp
+  check_example.cpp
+  extrapolation.cpp
+  last_words.cpp
+  leaves.cpp
+  report.cpp
+  report_json.cpp
+  rounding_error.cpp
+  run_checks.cpp
+  subject.cpp
+  values.cpp)
+add_library(ad::verify ALIAS ad_verify)
+target_compile_features(ad_verify PUBLIC cxx_std_20)
+target_include_directories(ad_verify PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/../include>")
+target_link_libraries(ad_verify PRIVATE nlohmann_json::nlohmann_json)
+# A check spends its time in the model, so more optimisation would only slow the build.
+target_compile_options(ad_verify PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+
+if(TARGET ad_runtime)
+  add_library(ad_verify_tensors STATIC tensor_support.cpp)
+  add_library(ad::verify_tensors ALIAS ad_verify_tensors)
+  target_include_directories(ad_verify_tensors PRIVATE ..)
+  target_link_libraries(ad_verify_tensors PUBLIC ad_verify ad_runtime)
+endif()

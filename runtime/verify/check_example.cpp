@@ -1,0 +1,142 @@
+#include "check_example.h"
+
+#include <algorithm>
+#include <exception>
+#include <utility>
+
+#include "against_differences.h"
+#include "against_reference.h"
+
+namespace ad::detail::verify {
+namespace {
+
+// The check cannot be made, through no fault of the implementation.
+struct CannotDecide {
+  std::string reason;
+};
+
+void require_visible(const std::vector<Leaf>& leaves) {
+  for (const Leaf& leaf : leaves) {
+    if (leaf.kind == Leaf::Kind::kOpaque && !leaf.constant) {
+      throw CannotDecide{"cannot see the numbers in '" + leaf.name +
+                         "'; an example may hold tensors, float, double, and structs, vectors, arrays and "
+                         "tuples of them. For a pointer or a span, put a std::vector in the tuple"};
+    }
+  }
+}
+
+// A view's copy shares its numbers, so an adjoint made from it would overwrite the input.
+void require_owned(Call& call, const std::vector<Leaf>& leaves) {
+  const std::unique_ptr<Call> copy = call.fresh();
+  const std::vector<Leaf> copies = copy->leaves(Part::kArguments);
+  for (std::size_t i = 0; i < leaves.size(); ++i) {
+    if (!leaves[i].constant && !leaves[i].elements.empty() && leaves[i].elements == copies[i].elements) {
+      throw CannotDecide{"'" + leaves[i].name + "' does not own its numbers; put a std::vector in the tuple"};
+    }
+  }
+}
+
+Subject make_subject(const Context& context, const Placement& placement) {
+  TensorSupport* tensors = context.access.tensors();
+  context.enter({Verdict::kUndecided, context.example.name + std::string("()")});
+  if (tensors != nullptr) tensors->reset(context.seed, {"cpu", "float32"});
+  std::unique_ptr<Call> call = context.example.make();
+  const std::vector<Leaf> leaves = call->leaves(Part::kArguments);
+  require_visible(leaves);
+  require_owned(*call, leaves);
+
+  context.enter({Verdict::kUndecided, "converting the example"});
+  bool has_tensors = false;
+  for (const Leaf& leaf : leaves) {
+    if (leaf.kind != Leaf::Kind::kTensor || tensors == nullptr) continue;
+    tensors->convert(leaf, placement);
+    has_tensors = true;
+  }
+  if (!has_tensors && (placement.device == "cuda" || !placement.dtype.empty())) {
+    throw CannotDecide{"--device and --dtype convert an example's tensors, and this one has none"};
+  }
+  if (tensors == nullptr) return {context, std::move(call), {}};
+  tensors->reset(context.seed, placement);
+  return {context, std::move(call), tensors->defaults()};
+}
+
+void describe_inputs(const Subject& subject, ExampleReport& report) {
+  for (const Leaf& leaf : subject.inputs()) {
+    const Layout layout = subject.context().access.layout(leaf);
+    if (!layout.defined()) continue;
+    const std::string value = leaf.integers.size() == 1 ? number_text(leaf.integers[0], 0) : "";
+    report.inputs.push_back({leaf.name, layout, leaf.constant, value});
+  }
+}
+
+// After an escape the tape's word counts only where finite differences show that it lost nothing.
+const Finding* choose(const Finding* by_tape, const Finding* by_differences) {
+  if (by_tape == nullptr || by_differences == nullptr) return by_tape != nullptr ? by_tape : by_differences;
+  const bool confirmed =
+      by_differences->verdict == Verdict::kNumeric && by_tape->verdict <= Verdict::kNumeric;
+  return confirmed ? by_tape : by_differences;
+}
+
+void run(const Context& context, const Placement& placement, ExampleReport& report) {
+  const Subject subject = make_subject(context, placement);
+  require_visible(subject.first_run().outputs());
+  describe_inputs(subject, report);
+
+  Findings by_tape;
+  const char* escape = check_against_reference(subject, report.findings, by_tape);
+  if (escape != nullptr) {
+    report.notes.push_back(std::string("a value leaves the tape through '") + escape +
+                           "', so every gradient is also checked by finite differences");
+  }
+  Findings by_differences;
+  check_against_differences(subject, escape != nullptr, by_differences);
+  if (!by_differences.all().empty() && subject.has_narrow_tensors()) {
+    report.notes.emplace_back("finite differences run both sides with the tensors in float64");
+  }
+
+  bool shows_something = false;
+  for (const Leaf& input : subject.inputs()) {
+    const std::string name = gradient_name(input.name);
+    if (const Finding* finding = choose(by_tape.find(name), by_differences.find(name))) {
+      report.findings.add(*finding);
+      shows_something = shows_something || !finding->empty;
+    }
+  }
+  if (!shows_something && report.verdict() <= Verdict::kNumeric) {
+    throw CannotDecide{"no gradient differs from zero on this example, so it shows nothing"};
+  }
+}
+
+}  // namespace
+
+void check_example(const Context& context, const Placement& placement, ExampleReport& report) {
+  const auto stop = [&](Verdict verdict, std::string reason) {
+    report.failure = verdict;
+    report.reason = std::move(reason);
+  };
+  report.function = context.example.function;
+  if (context.example.make == nullptr) {
+    stop(Verdict::kUndecided, "it has no example. Write one beside it: AD_EXAMPLE(" + report.function +
+                                  ") auto example() { return std::tuple{/* its arguments */}; }");
+    return;
+  }
+  report.example = context.example.name;
+
+  Stage stage;
+  const auto enter = [&](const Stage& next) {
+    if (next == stage) return;
+    stage = next;
+    context.enter(stage);
+  };
+  try {
+    run({context.example, context.access, context.seed, enter}, placement, report);
+  } catch (const CannotDecide& limit) {
+    stop(Verdict::kUndecided, limit.reason);
+  } catch (const std::exception& error) {
+    stop(stage.blame, stage.what + " failed: " + error.what());
+  } catch (...) {
+    stop(stage.blame, stage.what + " threw something that is not a std::exception");
+  }
+}
+
+}  // namespace ad::detail::verify

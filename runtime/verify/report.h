@@ -1,0 +1,78 @@
+// The verdicts of a check, and how they print.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "values.h"
+
+namespace ad::detail::verify {
+
+// From the strongest to the weakest.
+enum class Verdict { kBitwise, kNumeric, kUndecided, kDifferent };
+
+enum class Oracle { kReference, kTape, kFiniteDifferences };
+
+// What comparing one output or gradient showed.
+struct Finding {
+  std::string name;
+  bool is_gradient = false;
+  Layout layout;
+  Oracle oracle = Oracle::kReference;
+  Verdict verdict = Verdict::kUndecided;
+  bool empty = false;  // the reference's values are zero, or lost in its rounding error
+  double error = 0;
+  double tolerance = 0;
+  std::optional<std::size_t> element;  // the worst one, if the verdict is `different`
+  std::string reason;
+};
+
+class Findings {
+ public:
+  // Of two findings with one name, the weaker stays, and it is empty if the first was.
+  void add(Finding finding);
+  [[nodiscard]] const Finding* find(const std::string& name) const;
+  [[nodiscard]] const std::vector<Finding>& all() const { return findings_; }
+
+ private:
+  std::vector<Finding> findings_;
+  std::unordered_map<std::string, std::size_t> places_;
+};
+
+struct ExampleReport {
+  struct Input {
+    std::string name;
+    Layout layout;
+    bool constant;
+    std::string value;  // of a single integer
+  };
+
+  std::string function;
+  std::string example;
+  std::vector<Input> inputs;
+  Findings findings;
+  std::vector<std::string> notes;
+  // What stopped the check, if anything did.
+  Verdict failure = Verdict::kBitwise;
+  std::string reason;
+
+  [[nodiscard]] Verdict verdict() const;
+};
+
+struct Report {
+  std::uint64_t seed = 0;
+  std::vector<ExampleReport> examples;
+
+  [[nodiscard]] Verdict verdict() const;
+  [[nodiscard]] int exit_status() const;
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] std::string json() const;
+};
+
+const char* to_string(Verdict verdict);
+const char* to_string(Oracle oracle);
+
+}  // namespace ad::detail::verify

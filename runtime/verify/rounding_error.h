@@ -1,0 +1,52 @@
+// Measures the reference's own rounding error, from which the numeric verdict takes its tolerance.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "subject.h"
+
+namespace ad::detail::verify {
+
+struct Distance {
+  double size = 0;
+  std::size_t element = 0;
+};
+
+// The largest difference between elements that are finite on both sides.
+Distance distance(const Values& a, const Values& b);
+
+// Runs the reference again only when asked, since a bitwise result needs none of this. Throws if the
+// reference does.
+class RoundingError {
+ public:
+  static constexpr int kSamples = 4;
+
+  RoundingError(const Subject& subject, const Trial& trial, const Results& expected)
+      : subject_(subject), trial_(trial), expected_(expected) {}
+
+  // An output or gradient with the tensors in float64. `expected` is its value in the example's own types.
+  Values precise(const std::string& name, const Values& expected);
+
+  // Its error when the inputs are a few roundings away. Where there is no wider type to measure that in, it
+  // is how far the value moves.
+  double sample(int index, const std::string& name, const Values& expected);
+
+ private:
+  struct Sample {
+    Results nudged;
+    std::optional<Results> precise;
+  };
+
+  [[nodiscard]] double largest_plausible_move() const;
+
+  const Subject& subject_;
+  const Trial& trial_;
+  const Results& expected_;
+  std::optional<Results> precise_;
+  std::vector<Sample> samples_;
+  std::optional<double> largest_move_;
+};
+
+}  // namespace ad::detail::verify

@@ -1,0 +1,110 @@
+// The command line and the main loop of a check program.
+#include <algorithm>
+#include <charconv>
+#include <cstdio>
+#include <initializer_list>
+#include <stdexcept>
+#include <string_view>
+
+#include "ad/detail/verify/check.h"
+#include "check_example.h"
+#include "last_words.h"
+
+namespace ad::detail::verify {
+namespace {
+
+constexpr int kWrongUsage = 2;
+constexpr const char* kUsage =
+    "usage: check [--device cpu|cuda] [--dtype float64|float32|bfloat16|float16] [--seed N] [--json]\n";
+
+struct Options {
+  Placement placement;
+  std::uint64_t seed = 0;
+  bool json = false;
+  bool help = false;
+};
+
+std::string one_of(const std::string& option, const std::string& value,
+                   std::initializer_list<std::string_view> choices) {
+  if (std::ranges::find(choices, value) == choices.end()) {
+    throw std::invalid_argument("'" + value + "' is not a value for " + option);
+  }
+  return value;
+}
+
+std::uint64_t parse_seed(const std::string& text) {
+  std::uint64_t seed = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seed);
+  if (error != std::errc() || end != text.data() + text.size()) {
+    throw std::invalid_argument("'" + text + "' is not a value for --seed");
+  }
+  return seed;
+}
+
+Options parse_options(int argc, const char* const* argv) {
+  Options options;
+  for (int i = 1; i < argc; ++i) {
+    const std::string word = argv[i];
+    const std::size_t equals = word.find('=');
+    const std::string option = word.substr(0, equals);
+    const auto value = [&]() -> std::string {
+      if (equals != std::string::npos) return word.substr(equals + 1);
+      if (++i == argc) throw std::invalid_argument(option + " needs a value");
+      return argv[i];
+    };
+    if (word == "--json") {
+      options.json = true;
+    } else if (word == "--help") {
+      options.help = true;
+    } else if (option == "--device") {
+      options.placement.device = one_of(option, value(), {"cpu", "cuda"});
+    } else if (option == "--dtype") {
+      options.placement.dtype = one_of(option, value(), {"float64", "float32", "bfloat16", "float16"});
+    } else if (option == "--seed") {
+      options.seed = parse_seed(value());
+    } else {
+      throw std::invalid_argument("unknown option '" + word + "'");
+    }
+  }
+  return options;
+}
+
+}  // namespace
+
+int run_checks(int argc, const char* const* argv, const std::vector<Example>& examples,
+               TensorSupport* tensors) {
+  Options options;
+  try {
+    options = parse_options(argc, argv);
+  } catch (const std::invalid_argument& error) {
+    std::fprintf(stderr, "error: %s\n%s", error.what(), kUsage);
+    return kWrongUsage;
+  }
+  if (options.help) {
+    std::fputs(kUsage, stdout);
+    return 0;
+  }
+
+  Report report{options.seed, {}};
+  const auto render = [&] { return options.json ? report.json() : report.text(); };
+  LastWords last_words;
+  const auto enter = [&](const Stage& stage) {
+    ExampleReport& current = report.examples.back();
+    current.failure = stage.blame;
+    current.reason = stage.what + " crashed or ended the program";
+    last_words.prepare(render(), report.exit_status());
+    current.failure = Verdict::kBitwise;
+    current.reason.clear();
+  };
+  for (const Example& example : examples) {
+    check_example({example, LeafAccess(tensors), options.seed, enter}, options.placement,
+                  report.examples.emplace_back());
+  }
+  if (!last_words.print(render())) {
+    std::perror("error: cannot write the report");
+    return 1;
+  }
+  return report.exit_status();
+}
+
+}  // namespace ad::detail::verify
