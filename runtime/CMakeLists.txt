@@ -8,7 +8,7 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   include(../cmake/cuda.cmake)
 endif()
 
-add_library(ad_runtime STATIC tensor/shape.cpp)
+add_library(ad_runtime STATIC)
 add_library(ad::runtime ALIAS ad_runtime)
 target_compile_features(ad_runtime PUBLIC cxx_std_20)
 target_include_directories(ad_runtime PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"

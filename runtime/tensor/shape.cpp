@@ -1,7 +1,5 @@
 #include "ad/shape.h"
 
-#include "ad/error.h"
-
 namespace ad {
 
 std::string to_string(const Shape& shape) {
@@ -11,10 +9,6 @@ std::string to_string(const Shape& shape) {
     text += std::to_string(shape[i]);
   }
   return text + ']';
-}
-
-void detail::throw_too_many_dimensions() {
-  throw Error("shape: a tensor has at most " + std::to_string(kMaxRank) + " dimensions");
 }
 
 }  // namespace ad

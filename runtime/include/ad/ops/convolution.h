@@ -28,7 +28,7 @@ struct Conv2dOptions {
 Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias = {},
               const Conv2dOptions& options = {});
 AD_RULE(conv2d)
-void conv2d_backward(const Tensor& x, const Tensor& weight, const Conv2dOptions& options,
+void conv2d_backward(const Tensor& x, const Tensor& weight, const Spec& bias, const Conv2dOptions& options,
                      const Tensor& d_result, Adjoint d_x, Adjoint d_weight, Adjoint d_bias);
 
 struct MaxPoolSaved {

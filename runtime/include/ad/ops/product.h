@@ -14,8 +14,8 @@ void matmul_backward(const Tensor& a, const Tensor& b, const Tensor& d_result, A
 // x [..., in] times the transpose of weight [out, in], plus bias [out].
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias = {});
 AD_RULE(linear)
-void linear_backward(const Tensor& x, const Tensor& weight, const Tensor& d_result, Adjoint d_x,
-                     Adjoint d_weight, Adjoint d_bias);
+void linear_backward(const Tensor& x, const Tensor& weight, const Spec& bias, const Tensor& d_result,
+                     Adjoint d_x, Adjoint d_weight, Adjoint d_bias);
 AD_RULE(linear) void linear_input_backward(const Tensor& weight, const Tensor& d_result, Tensor& d_x);
 
 }  // namespace ad

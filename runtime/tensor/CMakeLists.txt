@@ -1,0 +1,1 @@
+target_sources(ad_runtime PRIVATE body.cpp device.cpp dtype.cpp errors.cpp layout.cpp memory.cpp shape.cpp)
