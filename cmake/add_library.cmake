@@ -14,16 +14,27 @@ function(adtool_add_library name)
   set(output_dir "${CMAKE_CURRENT_BINARY_DIR}/${name}.ad")
   set(header "${output_dir}/${stem}.ad.h")
   set(source "${output_dir}/${stem}.ad.cpp")
+  set(depfile "${output_dir}/${stem}.d")
 
-  # The rules that the output calls are declared in the runtime's headers.
-  file(GLOB runtime_headers "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../runtime/include/ad/*.h"
-                            "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../runtime/include/ad/*/*.h")
+  # The flags after `--` decide what the model includes.
+  set(flags "")
+  if("--" IN_LIST arg_OPTIONS)
+    list(FIND arg_OPTIONS "--" separator)
+    list(SUBLIST arg_OPTIONS ${separator} -1 flags)
+    list(POP_FRONT flags)
+  endif()
+  set(includes "$<TARGET_PROPERTY:ad::runtime,INTERFACE_INCLUDE_DIRECTORIES>")
+
+  # An edit to any header that the model includes can change its derivative, so the compiler lists them.
   add_custom_command(
     OUTPUT "${header}" "${source}"
     COMMAND adtool generate "${model}" -o "${output_dir}" ${arg_OPTIONS}
-    DEPENDS adtool "${model}" ${runtime_headers}
+    COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -D__ADTOOL__ "-I$<JOIN:${includes},;-I>" ${flags} -x c++ -w -MM
+            -MQ "${header}" -MF "${depfile}" "${model}"
+    DEPENDS adtool "${model}"
+    DEPFILE "${depfile}"
     COMMENT "Generating the derivatives of ${arg_MODEL}"
-    VERBATIM)
+    COMMAND_EXPAND_LISTS VERBATIM)
 
   add_library(${name} STATIC "${source}" "${header}")
   target_include_directories(${name} PUBLIC "${model_dir}" "${output_dir}")

@@ -8,14 +8,20 @@ function(adtool_add_test name)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 LABELS "${arg_LABELS}")
 endfunction()
 
-# adtool_add_doctest(NAME SOURCES file... [LIBRARIES target...] [LABELS label...])
-function(adtool_add_doctest name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;LABELS")
+# adtool_add_test_program(NAME SOURCES file... [LIBRARIES target...]), a program that a test runs.
+function(adtool_add_test_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
-  target_link_libraries(${name} PRIVATE adtool_test_main ${arg_LIBRARIES})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
   # Tests spend their time in the libraries, so optimising their own code would only slow the build.
   target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O0>")
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/test/bin")
+endfunction()
+
+# adtool_add_doctest(NAME SOURCES file... [LIBRARIES target...] [LABELS label...])
+function(adtool_add_doctest name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;LABELS")
+  adtool_add_test_program(${name} SOURCES ${arg_SOURCES} LIBRARIES adtool_test_main ${arg_LIBRARIES})
   adtool_add_test(${name} COMMAND ${name} LABELS ${arg_LABELS})
 endfunction()
 

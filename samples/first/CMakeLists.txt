@@ -1,0 +1,4 @@
+adtool_add_library(energy MODEL energy.h)
+
+add_executable(first main.cpp)
+target_link_libraries(first PRIVATE energy)
