@@ -1,0 +1,4 @@
+adtool_add_doctest(optim_test SOURCES optim_test.cpp LIBRARIES ad::runtime)
+
+adtool_add_test_program(run_optimizers SOURCES run_optimizers.cpp LIBRARIES ad::runtime)
+adtool_add_python_test(optim_against_pytorch against_pytorch.py $<TARGET_FILE:run_optimizers>)
