@@ -120,7 +120,8 @@ class Comparison {
     const double epsilon = std::max(finding.layout.epsilon, expected_.tape.epsilon);
     double own_error = std::max(distance(expected, precise).size, epsilon * size);
     // One run can be right by luck, above all where the terms of a single number cancel.
-    for (int i = 0; i < RoundingError::kSamples && worst.size > kErrorMultiple * own_error; ++i) {
+    const int samples = rounding_.sample_count(expected.size());
+    for (int i = 0; i < samples && worst.size > kErrorMultiple * own_error; ++i) {
       own_error = std::max(own_error, rounding_.sample(i, finding.name, expected));
     }
 
@@ -142,16 +143,15 @@ class Comparison {
 
 }  // namespace
 
-const char* check_against_reference(const Subject& subject, Findings& outputs, Findings& gradients) {
+void check_against_reference(const Subject& subject, Findings& outputs, TapeFindings& by_tape) {
   const Context& context = subject.context();
   const std::optional<Results> forward = subject.run_forward();
   const std::string forward_name = context.example.function + std::string("_forward");
-  const char* escape = nullptr;
 
   // Returns the same trial with adjoints that start non-zero.
   const auto run = [&](const Trial& trial) {
     Comparison comparison(subject, trial);
-    if (comparison.expected().tape.escape != nullptr) escape = comparison.expected().tape.escape;
+    if (by_tape.escape == nullptr) by_tape.escape = comparison.expected().tape.escape;
     const Results actual = subject.run_derivative(trial);
     const std::string source = trial.text(context.example);
     for (const Leaf& output : subject.first_run().outputs()) {
@@ -163,7 +163,7 @@ const char* check_against_reference(const Subject& subject, Findings& outputs, F
     Trial next{trial.entry, trial.seeds, {}, trial.seed_factor};
     for (const Leaf& input : subject.inputs()) {
       if (input.kind != Leaf::Kind::kTensor || !subject.is_differentiable(input)) continue;
-      gradients.add(comparison.judge(input, true, actual, source));
+      by_tape.gradients.add(comparison.judge(input, true, actual, source));
       if (!trial.starts.empty()) continue;
       const Values gradient = subject.read(comparison.expected(), gradient_name(input.name), 0);
       add_start(next, subject, input, largest_finite_magnitude(gradient));
@@ -175,7 +175,6 @@ const char* check_against_reference(const Subject& subject, Findings& outputs, F
     const Trial next = run(trial);
     if (!next.starts.empty()) run(next);
   }
-  return escape;
 }
 
 }  // namespace ad::detail::verify

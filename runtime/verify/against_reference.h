@@ -6,8 +6,13 @@
 
 namespace ad::detail::verify {
 
-// Returns what took a watched value off the tape, if anything did: then the gradients' findings show only
-// that the implementation agrees with a graph that may be cut.
-const char* check_against_reference(const Subject& subject, Findings& outputs, Findings& gradients);
+struct TapeFindings {
+  Findings gradients;
+  // What took a watched value off the tape, if anything did. Then `gradients` compare with a graph that may
+  // be cut.
+  const char* escape = nullptr;
+};
+
+void check_against_reference(const Subject& subject, Findings& outputs, TapeFindings& by_tape);
 
 }  // namespace ad::detail::verify

@@ -82,8 +82,17 @@ void run(const Context& context, const Placement& placement, ExampleReport& repo
   require_visible(subject.first_run().outputs());
   describe_inputs(subject, report);
 
-  Findings by_tape;
-  const char* escape = check_against_reference(subject, report.findings, by_tape);
+  TapeFindings by_tape;
+  try {
+    check_against_reference(subject, report.findings, by_tape);
+  } catch (...) {
+    // A gradient that is already wrong is the likely cause.
+    for (const Finding& finding : by_tape.gradients.all()) {
+      if (finding.verdict == Verdict::kDifferent && by_tape.escape == nullptr) report.findings.add(finding);
+    }
+    throw;
+  }
+  const char* escape = by_tape.escape;
   if (escape != nullptr) {
     report.notes.push_back(std::string("a value leaves the tape through '") + escape +
                            "', so every gradient is also checked by finite differences");
@@ -97,7 +106,7 @@ void run(const Context& context, const Placement& placement, ExampleReport& repo
   bool shows_something = false;
   for (const Leaf& input : subject.inputs()) {
     const std::string name = gradient_name(input.name);
-    if (const Finding* finding = choose(by_tape.find(name), by_differences.find(name))) {
+    if (const Finding* finding = choose(by_tape.gradients.find(name), by_differences.find(name))) {
       report.findings.add(*finding);
       shows_something = shows_something || !finding->empty;
     }

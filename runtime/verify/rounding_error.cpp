@@ -26,6 +26,11 @@ Values RoundingError::precise(const std::string& name, const Values& expected) {
   return values;
 }
 
+// Each element is a witness, so a few need more runs. A move grows with the distance, so it stays close.
+int RoundingError::sample_count(std::size_t elements) const {
+  return elements < 16 && subject_.has_narrow_tensors() ? 16 : 4;
+}
+
 double RoundingError::sample(int index, const std::string& name, const Values& expected) {
   while (std::ssize(samples_) <= index) {
     const int count = static_cast<int>(samples_.size());

@@ -21,13 +21,14 @@ Distance distance(const Values& a, const Values& b);
 // reference does.
 class RoundingError {
  public:
-  static constexpr int kSamples = 4;
-
   RoundingError(const Subject& subject, const Trial& trial, const Results& expected)
       : subject_(subject), trial_(trial), expected_(expected) {}
 
   // An output or gradient with the tensors in float64. `expected` is its value in the example's own types.
   Values precise(const std::string& name, const Values& expected);
+
+  // How many samples it takes to know the error of a value with that many elements.
+  [[nodiscard]] int sample_count(std::size_t elements) const;
 
   // Its error when the inputs are a few roundings away. Where there is no wider type to measure that in, it
   // is how far the value moves.
