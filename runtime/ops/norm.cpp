@@ -83,6 +83,11 @@ void norm_rule(bool centered, const Tensor& x, const Tensor& weight, const NormS
     if (d_bias) make_writable(*d_bias, rows.row);
     return;
   }
+  // A row of one element is its own mean. The kernel would magnify its rounding errors by 1 / sqrt(eps).
+  if (d_x && centered && rows.row.shape.numel() == 1) {
+    make_writable(*d_x, spec_of(x));
+    d_x = unused;
+  }
   if (!d_x && !d_weight && !d_bias) return;
 
   // One kernel writes all three, so an adjoint that was passed twice takes its second term afterwards.
