@@ -141,15 +141,17 @@ Tensor logsumexp(const Tensor& x, const Dims& dims, bool keepdim) {
     result = log(reduce(Reducer::kSum, exp(wide - shift), set, true)) + shift;
     result = cast(reshape(result, spec.shape), spec.dtype);
   }
-  return record(result, logsumexp_backward, x, dims, result);
+  return record(result, logsumexp_backward, x, dims);
 }
 
-void logsumexp_backward(const Tensor& x, const Dims& dims, const Tensor& result, const Tensor& d_result,
-                        Tensor& d_x) {
+void logsumexp_backward(const Tensor& x, const Dims& dims, const Tensor& d_result, Tensor& d_x) {
   if (!d_result.defined() || !wants(d_x, x)) return;
   const Scope scope(__func__);
   const DimSet set = dim_set(dims, x.shape());
-  add_into(d_x, {Formula::kMul, exp(x - restored(result, x, set)), restored(d_result, x, set)});
+  // The result is worked out again, since its rounding to 16 bits would be exponentiated.
+  const Tensor wide = widened(x);
+  add_reduced(d_x, x,
+              {Formula::kMul, exp(wide - logsumexp(wide, dims, true)), widened(restored(d_result, x, set))});
 }
 
 Tensor argmax(const Tensor& x, const Dims& dims, bool keepdim) {

@@ -93,8 +93,8 @@ class AD_DETAIL_HANDLE Tensor {
   AD_CONST const Shape& shape() const { return body("shape").spec.shape; }
   AD_CONST const Shape& strides() const { return body("strides").strides; }
   AD_CONST int dim() const { return body("dim").spec.shape.size(); }
-  AD_CONST std::int64_t size(int dim) const { return shape()[wrap("size", dim)]; }
-  AD_CONST std::int64_t stride(int dim) const { return strides()[wrap("stride", dim)]; }
+  AD_CONST std::int64_t size(int dim) const { return body("size").spec.shape[wrap("size", dim)]; }
+  AD_CONST std::int64_t stride(int dim) const { return body("stride").strides[wrap("stride", dim)]; }
   AD_CONST std::int64_t numel() const { return body("numel").numel; }
   AD_CONST DType dtype() const { return body("dtype").spec.dtype; }
   AD_CONST Device device() const { return body("device").spec.device; }

@@ -17,8 +17,8 @@ try:
 except ImportError:
     sys.exit(77)
 
-# Errors are allowed this many roundings of a tensor's largest element, or of 1 if that is larger, since inputs
-# and seeds are of that size. The 16-bit types compute in float32, so their few roundings are all that shows.
+# Errors are allowed this many roundings of a tensor's largest element, or of 1 if that is larger, since
+# inputs and seeds are of that size. The 16-bit types compute in float32, and so round only a few times.
 ROUNDINGS = {torch.float64: 256, torch.float32: 64, torch.bfloat16: 4, torch.float16: 4}
 
 

@@ -33,8 +33,7 @@ void var_backward(const Tensor& x, const Dims& dims, std::int64_t correction, co
 
 Tensor logsumexp(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
 AD_RULE(logsumexp)
-void logsumexp_backward(const Tensor& x, const Dims& dims, const Tensor& result, const Tensor& d_result,
-                        Tensor& d_x);
+void logsumexp_backward(const Tensor& x, const Dims& dims, const Tensor& d_result, Tensor& d_x);
 
 // The first position of the extreme value, counted in row-major order over `dims`.
 AD_CONST Tensor argmax(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
