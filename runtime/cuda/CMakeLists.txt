@@ -1,0 +1,31 @@
+find_package(CUDAToolkit REQUIRED)
+
+add_library(ad_cuda OBJECT block_cache.cpp context.cpp contiguous.cu cuda_backend.cpp index.cu launch.cu
+                           map.cu map_packed.cu map_transposed.cu norm.cu product.cpp product_library.cpp
+                           product_small.cu reduce.cu softmax.cu window.cu)
+target_compile_features(ad_cuda PRIVATE cxx_std_20)
+target_include_directories(ad_cuda PRIVATE .. ../include)
+target_link_libraries(ad_cuda PRIVATE CUDA::toolkit)
+target_compile_options(ad_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xcompiler=-Wall,-Wextra>")
+# A formula must give the same bits whichever kernel its layout leads to.
+set_source_files_properties(map.cu map_packed.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
+target_sources(ad_runtime PRIVATE $<TARGET_OBJECTS:ad_cuda>)
+target_link_libraries(ad_runtime PRIVATE CUDA::cudart_static CUDA::cublasLt)
+
+find_path(CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDNN_ROOT} ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES include)
+find_library(CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 HINTS ${CUDNN_ROOT} ${CUDAToolkit_LIBRARY_DIR} PATH_SUFFIXES lib)
+find_path(CUDNN_FRONTEND_INCLUDE_DIR cudnn_frontend.h
+          HINTS ${CUDNN_FRONTEND_ROOT} "${CMAKE_BINARY_DIR}/deps/cudnn-frontend" PATH_SUFFIXES include)
+if(CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY AND CUDNN_FRONTEND_INCLUDE_DIR)
+  target_sources(ad_cuda PRIVATE attention.cpp)
+  target_include_directories(ad_cuda SYSTEM PRIVATE "${CUDNN_INCLUDE_DIR}" "${CUDNN_FRONTEND_INCLUDE_DIR}")
+  # The frontend only describes work, and optimising it would triple the time that it takes to compile.
+  set_source_files_properties(attention.cpp PROPERTIES COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS
+                              CUDNN_FRONTEND_SKIP_JSON_LIB)
+  target_link_libraries(ad_runtime PRIVATE "${CUDNN_LIBRARY}")
+  set(ADTOOL_FUSED_ATTENTION ON CACHE INTERNAL "")
+else()
+  message(STATUS "cuDNN or cudnn-frontend not found: attention on CUDA will not be fused (see docs/cuda.md)")
+  target_sources(ad_cuda PRIVATE attention_absent.cpp)
+  set(ADTOOL_FUSED_ATTENTION OFF CACHE INTERNAL "")
+endif()

@@ -1,0 +1,17 @@
+// The two ways to multiply matrices. Each returns false, having done nothing, if it does not take the call.
+#pragma once
+
+#include "backend/backend.h"
+
+namespace ad::detail::cuda {
+
+// For a product so small that a call of cuBLASLt would keep the host busy longer than it keeps the device.
+bool try_small_product(const ProductCall& call);
+
+// By cuBLASLt, for a batch of at most kMaxLibraryBatch. It takes every call that has no bias.
+bool try_library_product(const ProductCall& call);
+
+// The most that fits in one dimension of a grid, where a library kernel may put the batch.
+inline constexpr std::int64_t kMaxLibraryBatch = 65535;
+
+}  // namespace ad::detail::cuda

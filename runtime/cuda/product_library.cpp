@@ -1,0 +1,156 @@
+// Matrix products by cuBLASLt. It is column-major, so it is asked for the transpose: out' = b' a'.
+#include <cublasLt.h>
+
+#include <algorithm>
+#include <bit>
+#include <mutex>
+#include <string>
+
+#include "ad/error.h"
+#include "cuda/context.h"
+#include "cuda/plan_cache.h"
+#include "cuda/product.h"
+
+namespace ad::detail::cuda {
+namespace {
+
+constexpr std::size_t kMaxWorkspace = std::size_t{32} << 20;
+
+[[noreturn]] void throw_failure(const ProductCall& call, cublasStatus_t status) {
+  throw Error(std::string("matmul: cuBLASLt failed on ") + name_of(call.dtype) + " " +
+              to_string(Shape{call.batch, call.m, call.k}) + " times " +
+              to_string(Shape{call.batch, call.k, call.n}) + ": " + cublasLtGetStatusString(status));
+}
+
+cudaDataType_t data_type(DType dtype) {
+  if (dtype == kFloat16) return CUDA_R_16F;
+  if (dtype == kBFloat16) return CUDA_R_16BF;
+  return dtype == kFloat32 ? CUDA_R_32F : CUDA_R_64F;
+}
+
+// Capped at what the widest access needs, so that where the allocator put an array never changes the plan.
+std::uint32_t alignment_of(const void* data, std::int64_t batch_stride, DType dtype) {
+  const std::uintptr_t bits = reinterpret_cast<std::uintptr_t>(data) | batch_stride * element_size(dtype);
+  return 1U << std::countr_zero(bits | 16);
+}
+
+struct Alignments {
+  explicit Alignments(const ProductCall& call) {
+    const std::int64_t batched = call.batch > 1 ? 1 : 0;
+    a = alignment_of(call.a.data, batched * call.a.batch_stride, call.dtype);
+    b = alignment_of(call.b.data, batched * call.b.batch_stride, call.dtype);
+    out = std::min(alignment_of(call.out.data, batched * call.m * call.n, call.dtype),
+                   alignment_of(call.out.addend, 0, call.dtype));
+  }
+
+  std::uint32_t a, b, out;
+};
+
+// The descriptors are plain structs, which need no destruction.
+struct Plan {
+  cublasLtMatmulDescOpaque_t operation;
+  cublasLtMatrixLayoutOpaque_t a, b, out;
+  cublasLtMatmulHeuristicResult_t choice;
+  bool exists;
+};
+
+Plan make_plan(cublasLtHandle_t handle, const ProductCall& call, const Alignments& alignments) {
+  const auto must = [&](cublasStatus_t status) {
+    if (status != CUBLAS_STATUS_SUCCESS) throw_failure(call, status);
+  };
+  Plan plan{};
+  const bool is_double = call.dtype == kFloat64;
+  must(cublasLtMatmulDescInit(&plan.operation, is_double ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
+                              is_double ? CUDA_R_64F : CUDA_R_32F));
+  const auto set = [&](cublasLtMatmulDescAttributes_t attribute, auto value) {
+    must(cublasLtMatmulDescSetAttribute(&plan.operation, attribute, &value, sizeof(value)));
+  };
+  set(CUBLASLT_MATMUL_DESC_TRANSA, call.b.column_major ? CUBLAS_OP_T : CUBLAS_OP_N);
+  set(CUBLASLT_MATMUL_DESC_TRANSB, call.a.column_major ? CUBLAS_OP_T : CUBLAS_OP_N);
+  if (call.bias != nullptr) {
+    set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
+    set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, call.bias);
+  }
+
+  const auto describe = [&](cublasLtMatrixLayout_t layout, const MatrixBatch& matrix, std::int64_t rows,
+                            std::int64_t columns) {
+    must(cublasLtMatrixLayoutInit(layout, data_type(call.dtype), matrix.column_major ? rows : columns,
+                                  matrix.column_major ? columns : rows, matrix.leading));
+    if (call.batch == 1) return;
+    const auto batch = static_cast<std::int32_t>(call.batch);
+    must(cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batch, sizeof(batch)));
+    must(cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+                                          &matrix.batch_stride, sizeof(matrix.batch_stride)));
+  };
+  describe(&plan.a, call.a, call.m, call.k);
+  describe(&plan.b, call.b, call.k, call.n);
+  describe(&plan.out, {nullptr, false, call.n, call.m * call.n}, call.m, call.n);
+
+  cublasLtMatmulPreferenceOpaque_t preference{};
+  must(cublasLtMatmulPreferenceInit(&preference));
+  const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
+    must(cublasLtMatmulPreferenceSetAttribute(&preference, attribute, &value, sizeof(value)));
+  };
+  prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, kMaxWorkspace);
+  // The other schemes round partial sums to the output's type.
+  prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+  prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignments.b);
+  prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignments.a);
+  prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignments.out);
+  prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignments.out);
+
+  int found = 0;
+  const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
+      handle, &plan.operation, &plan.b, &plan.a, &plan.out, &plan.out, &preference, 1, &plan.choice, &found);
+  if (status != CUBLAS_STATUS_NOT_SUPPORTED) must(status);
+  plan.exists = found > 0;
+  return plan;
+}
+
+struct Library {
+  std::mutex mutex;
+  cublasLtHandle_t handle = nullptr;
+  PlanCache<15, Plan> plans{4096};
+};
+
+}  // namespace
+
+bool try_library_product(const ProductCall& call) {
+  // The library cannot be told of a bias's alignment.
+  if (!aligned(call.bias)) return false;
+  static auto& library = *new Library;
+  const std::lock_guard lock(library.mutex);
+  if (library.handle == nullptr) {
+    const cublasStatus_t status = cublasLtCreate(&library.handle);
+    if (status != CUBLAS_STATUS_SUCCESS) throw_failure(call, status);
+  }
+
+  const Alignments alignments(call);
+  Plan& plan = library.plans.find_or_make(
+      {call.m, call.n, call.k, call.batch, static_cast<int>(call.dtype), call.bias != nullptr,
+       call.a.column_major, call.a.leading, call.a.batch_stride, call.b.column_major, call.b.leading,
+       call.b.batch_stride, alignments.a, alignments.b, alignments.out},
+      [&] { return make_plan(library.handle, call, alignments); });
+  if (!plan.exists && call.bias != nullptr) return false;
+  if (!plan.exists) throw_failure(call, CUBLAS_STATUS_NOT_SUPPORTED);
+  if (call.bias != nullptr) {
+    cublasLtMatmulDescSetAttribute(&plan.operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, &call.bias,
+                                   sizeof(void*));
+  }
+
+  constexpr float kFloats[] = {0, 1};
+  constexpr double kDoubles[] = {0, 1};
+  const auto number = [&](int value) {
+    return call.dtype == kFloat64 ? static_cast<const void*>(&kDoubles[value]) : &kFloats[value];
+  };
+  const bool adds = call.out.addend != nullptr;
+  const Scratch workspace(plan.choice.workspaceSize);
+  const cublasStatus_t status = cublasLtMatmul(
+      library.handle, &plan.operation, number(1), call.b.data, &plan.b, call.a.data, &plan.a,
+      number(adds ? 1 : 0), adds ? call.out.addend : call.out.data, &plan.out, call.out.data, &plan.out,
+      &plan.choice.algo, workspace.data(), plan.choice.workspaceSize, context().stream);
+  if (status != CUBLAS_STATUS_SUCCESS) throw_failure(call, status);
+  return true;
+}
+
+}  // namespace ad::detail::cuda

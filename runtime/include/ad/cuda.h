@@ -1,0 +1,11 @@
+// What a program needs in order to mix its own CUDA work with the runtime's. Only a CUDA build defines it.
+#pragma once
+
+struct CUstream_st;
+
+namespace ad::cuda {
+
+// The cudaStream_t on which all operators run. Freed tensors are reused in this stream's order.
+CUstream_st* stream();
+
+}  // namespace ad::cuda

@@ -1,0 +1,96 @@
+#include <cmath>
+
+#include "against_cpu.h"
+
+using namespace ad;
+
+namespace {
+
+struct Problem {
+  int batch, heads, kv_heads, queries, keys, key_size, value_size;
+};
+
+Tensors random_operands(const Problem& p, DType dtype) {
+  return {randn({p.batch, p.heads, p.queries, p.key_size}, dtype),
+          randn({p.batch, p.kv_heads, p.keys, p.key_size}, dtype),
+          randn({p.batch, p.kv_heads, p.keys, p.value_size}, dtype)};
+}
+
+bool is_fused(const Tensors& x, const AttentionOptions& options, const Tensor& mask = {}) {
+  AttentionSaved saved;
+  attention_forward(x[0], x[1], x[2], options, mask, saved);
+  return saved.logsumexp.defined();
+}
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Gpu, "fused attention: causal, grouped and of awkward lengths") {
+  for (const Problem& problem : {Problem{2, 3, 3, 256, 256, 64, 64}, Problem{2, 6, 2, 77, 77, 32, 32},
+                                 Problem{1, 2, 1, 50, 131, 128, 128}, Problem{3, 1, 1, 140, 20, 40, 24}}) {
+    for (const bool causal : {true, false}) {
+      CAPTURE(causal);
+      const Tensors operands = random_operands(problem, causal ? kBFloat16 : kFloat16);
+      CHECK(is_fused(operands, {.is_causal = causal}) == HAS_FUSED_ATTENTION);
+      check_against_cpu(operands, [&](const Tensors& x) {
+        return scaled_dot_product_attention(x[0], x[1], x[2], {.is_causal = causal});
+      });
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(Gpu, "fused attention over views of one projection, in both modes") {
+  const auto attend = [](const Tensors& x) {
+    const auto [q, k, v] = chunk<3>(transpose(unflatten(x[0], 2, {12, 32}), 1, 2), 1);
+    return flatten(transpose(scaled_dot_product_attention(q, k, v, {.is_causal = true}), 1, 2), 2);
+  };
+  check_against_cpu({randn({2, 200, 384}, kBFloat16)}, attend);
+
+  const Tensors x = random_operands({2, 4, 2, 300, 300, 64, 64}, kBFloat16);
+  const Tensor seed = randn_like(x[0]);
+  const auto gradients = [&](bool is_deterministic) {
+    set_deterministic(is_deterministic);
+    AttentionSaved saved;
+    const Tensor result = attention_forward(x[0], x[1], x[2], {.is_causal = true}, {}, saved);
+    Tensors d(3);
+    attention_backward(x[0], x[1], x[2], {}, result, saved, seed, d[0], d[1], d[2], unused);
+    return d;
+  };
+  const Tensors fixed = gradients(true);
+  const Tensors fast = gradients(false);
+  for (int i = 0; i < 3; ++i) CHECK(relative_error(fast[i], fixed[i]) <= tolerance(kBFloat16));
+}
+
+TEST_CASE_FIXTURE(Gpu, "fused attention under masks, some of whose rows hide every key") {
+  const Tensors operands = random_operands({2, 4, 2, 72, 136, 64, 64}, kBFloat16);
+  for (const Shape& shape :
+       {Shape{2, 4, 72, 136}, Shape{72, 136}, Shape{2, 1, 72, 136}, Shape{2, 1, 1, 136}}) {
+    INFO("mask ", to_string(shape));
+    const Tensor mask = logical_and(rand(shape) < 0.7, slice(rand(shape), -1, 0, 1) < 0.7);
+    CHECK(is_fused(operands, {}, mask) == HAS_FUSED_ATTENTION);
+    check_against_cpu({operands[0], operands[1], operands[2], mask}, [](const Tensors& x) {
+      return scaled_dot_product_attention(x[0], x[1], x[2], {}, x[3]);
+    });
+  }
+  const Tensor bias = randn({4, 72, 136}, kBFloat16);
+  check_against_cpu({operands[0], operands[1], operands[2], bias}, [](const Tensors& x) {
+    return scaled_dot_product_attention(x[0], x[1], x[2], {.is_causal = true, .scale = 0.1}, detach(x[3]));
+  });
+}
+
+TEST_CASE_FIXTURE(Gpu, "attention that cuDNN cannot take works from products") {
+  const auto attend = [](const Tensors& x) {
+    return scaled_dot_product_attention(x[0], x[1], x[2], {.is_causal = true});
+  };
+  const Tensors usable = random_operands({2, 2, 2, 24, 24, 16, 16}, kBFloat16);
+  for (const Tensors& operands : {random_operands({2, 4, 2, 33, 45, 32, 16}, kFloat32),
+                                  random_operands({2, 2, 2, 9, 9, 5, 5}, kBFloat16),
+                                  Tensors{misaligned(usable[0]), usable[1], usable[2]}}) {
+    CHECK(!is_fused(operands, {.is_causal = true}));
+    check_against_cpu(operands, attend);
+  }
+  check_against_cpu(usable, [](const Tensors& x) {
+    return scaled_dot_product_attention(x[0], x[1], x[2], {.is_causal = true, .scale = -0.25});
+  });
+  check_against_cpu(random_operands({2, 2, 2, 1, 40, 16, 16}, kBFloat16),
+                    [](const Tensors& x) { return scaled_dot_product_attention(x[0], x[1], x[2]); });
+}
