@@ -20,9 +20,10 @@ std::array<std::string, 256> byte_tokens() {
     const bool printable = (byte > 0x20 && byte < 0x7F) || (byte > 0xA0 && byte != 0xAD);
     const int code = printable ? byte : substitute++;
     if (code < 0x80) {
-      tokens[byte] = {static_cast<char>(code)};
+      tokens[byte] = std::string(1, static_cast<char>(code));
     } else {
-      tokens[byte] = {static_cast<char>(0xC0 | code >> 6), static_cast<char>(0x80 | (code & 0x3F))};
+      tokens[byte] =
+          std::string{static_cast<char>(0xC0 | code >> 6), static_cast<char>(0x80 | (code & 0x3F))};
     }
   }
   return tokens;
