@@ -70,7 +70,7 @@ Model load_weights(const fs::path& folder, const Config& config) {
 ad::StateDict to_transformers(const Model& model) {
   ad::StateDict tensors;
   for (const auto& [name, tensor] : ad::state_dict(model)) {
-    tensors[std::string(kPrefix) + name] = to(switch_layout(name, tensor), ad::kFloat32);
+    tensors[std::string(kPrefix) + name] = switch_layout(name, tensor);
   }
   return tensors;
 }
@@ -96,7 +96,9 @@ void save_checkpoint(const fs::path& folder, const Description& description, con
   try {
     fs::create_directories(staging);
     write_description(staging, description);
-    ad::save_safetensors(staging / "model.safetensors", to_transformers(model), {{"format", "pt"}});
+    ad::StateDict weights = to_transformers(model);
+    for (auto& [name, tensor] : weights) tensor = to(tensor, ad::kFloat32);
+    ad::save_safetensors(staging / "model.safetensors", weights, {{"format", "pt"}});
     for (const std::string_view name : kFiles) fs::rename(staging / name, folder / name);
   } catch (...) {
     fs::remove_all(staging, ignored);
