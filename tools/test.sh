@@ -1,0 +1,48 @@
+#!/bin/bash
+# Installs what is missing, builds everything in build/ and runs the tests.
+# shellcheck source=tools/setup.sh
+source "$(dirname "$0")/setup.sh"
+
+usage() {
+  cat <<'END'
+usage: tools/test.sh [option]... [-- CMake option...]
+  --strict     fail on a compiler warning, and when PyTorch is not to be had
+  --published  also compare the published GPT-2 with transformers (downloads 550 MB)
+  --sanitize   build in build-sanitize/ with AddressSanitizer and UBSan, without CUDA
+END
+}
+
+folder=build
+strict=OFF
+published=OFF
+options=()
+while (($#)); do
+  case $1 in
+    --strict) strict=ON ;;
+    --published) published=ON ;;
+    --sanitize)
+      folder=build-sanitize
+      options+=("-DADTOOL_SANITIZE=address,undefined" -DADTOOL_CUDA=OFF "-DCMAKE_CXX_FLAGS_RELEASE=-O1 -g1")
+      ;;
+    --) shift && break ;;
+    -h | --help) usage && exit ;;
+    *) echo "error: unknown option '$1'" >&2 && usage >&2 && exit 2 ;;
+  esac
+  shift
+done
+
+install_build_packages gdb python3
+if find_pytorch; then
+  options+=("-DADTOOL_PYTHON=$python")
+elif [[ $strict == ON || $published == ON ]]; then
+  fail "PyTorch and transformers are needed: install micromamba, or set ADTOOL_PYTHON to a Python that has them"
+else
+  echo "There is neither PyTorch nor micromamba to install it, so the comparisons with PyTorch will be skipped."
+fi
+
+configure "$folder" "-DADTOOL_WARNINGS_AS_ERRORS=$strict" "-DADTOOL_TEST_PUBLISHED=$published" "${options[@]}" "$@"
+cmake --build "$folder" --parallel "$(job_count)"
+
+heading "Testing"
+# Tests run side by side, and OpenMP threads that spin while they wait would starve each other.
+OMP_WAIT_POLICY=passive ctest --test-dir "$folder" --parallel "$(job_count)" --output-on-failure --no-tests=error
