@@ -124,12 +124,18 @@ void check_example(const Context& context, const Placement& placement, ExampleRe
     report.reason = std::move(reason);
   };
   report.function = context.example.function;
-  if (context.example.make == nullptr) {
+  if (context.example.name == nullptr) {
     stop(Verdict::kUndecided, "it has no example. Write one beside it: AD_EXAMPLE(" + report.function +
                                   ") auto example() { return std::tuple{/* its arguments */}; }");
     return;
   }
   report.example = context.example.name;
+  if (context.example.make == nullptr) {
+    stop(Verdict::kUndecided,
+         "the example does not fit: it must return a copyable std::tuple with an element of the right type "
+         "for each parameter, and a std::vector for a pointer");
+    return;
+  }
 
   Stage stage;
   const auto enter = [&](const Stage& next) {

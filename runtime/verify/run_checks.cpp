@@ -69,6 +69,19 @@ Options parse_options(int argc, const char* const* argv) {
   return options;
 }
 
+// AD_EXAMPLE names all the overloads of a function, and each has to be served by only one.
+bool is_for_another_overload(const Example& example, const std::vector<Example>& all) {
+  if (example.name == nullptr || example.make != nullptr) return false;
+  bool fits_another = false;
+  bool is_served = false;
+  for (const Example& other : all) {
+    if (other.make == nullptr) continue;
+    fits_another = fits_another || std::string_view(other.name) == example.name;
+    is_served = is_served || other.overload == example.overload;
+  }
+  return fits_another && is_served;
+}
+
 }  // namespace
 
 int run_checks(int argc, const char* const* argv, const std::vector<Example>& examples,
@@ -97,6 +110,7 @@ int run_checks(int argc, const char* const* argv, const std::vector<Example>& ex
     current.reason.clear();
   };
   for (const Example& example : examples) {
+    if (is_for_another_overload(example, examples)) continue;
     check_example({example, LeafAccess(tensors), options.seed, enter}, options.placement,
                   report.examples.emplace_back());
   }

@@ -1,6 +1,7 @@
 // One call of a model's function or of a derivative of it, with its types erased.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -64,7 +65,6 @@ decltype(auto) pass(Stored& stored) {
       return stored.data();
     }
   } else if constexpr (std::is_array_v<Plain>) {
-    static_assert(sizeof(Plain) == sizeof(Stored), "back an array parameter with a std::array of its size");
     return *reinterpret_cast<Plain*>(&stored);
   } else if constexpr (std::is_rvalue_reference_v<Declared>) {
     return std::move(stored);
@@ -152,10 +152,36 @@ template <class Declared, class Given>
 using Stored = std::conditional_t<std::is_arithmetic_v<std::remove_cvref_t<Declared>>,
                                   std::remove_cvref_t<Declared>, std::remove_cvref_t<Given>>;
 
+// Whether `pass` can make the argument.
+template <class Declared, class Given>
+constexpr bool fits_parameter() {
+  using Plain = std::remove_cvref_t<Declared>;
+  using Element = std::remove_cvref_t<Given>;
+  if constexpr (std::is_array_v<Plain>) {
+    return std::is_same_v<Element, std::array<std::remove_extent_t<Plain>, std::extent_v<Plain>>>;
+  } else if constexpr (std::is_pointer_v<Plain> && !std::is_convertible_v<Element&, Plain>) {
+    return std::is_convertible_v<Element*, Plain> ||
+           requires(Element& element, Plain pointer) { pointer = element.data(); };
+  } else {
+    return std::is_convertible_v<Element&, Plain>;
+  }
+}
+
+template <class... Declared, class... Given>
+constexpr bool fits(ParameterTypes<Declared...> /*types*/, const std::tuple<Given...>* /*example*/) {
+  if constexpr (sizeof...(Declared) == sizeof...(Given)) {
+    return (fits_parameter<Declared, Given>() && ...) && std::is_copy_constructible_v<std::tuple<Given...>>;
+  } else {
+    return false;
+  }
+}
+
+constexpr bool fits(const auto& /*types*/, const void* /*not a tuple*/) {
+  return false;
+}
+
 template <class Function, class... Declared, class... Given>
 std::unique_ptr<Call> make_call(ParameterTypes<Declared...> /*types*/, std::tuple<Given...> example) {
-  static_assert(sizeof...(Declared) == sizeof...(Given),
-                "an AD_EXAMPLE returns a std::tuple with one element for each parameter");
   using Arguments = std::tuple<Stored<Declared, Given>...>;
   return std::unique_ptr<Call>(new CallOf<Function, Arguments>(Arguments(std::move(example))));
 }

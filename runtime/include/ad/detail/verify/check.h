@@ -1,7 +1,6 @@
 // What the check program that `adtool verify` writes is made of.
 #pragma once
 
-#include <array>
 #include <memory>
 #include <vector>
 
@@ -12,14 +11,19 @@ namespace ad::detail::verify {
 struct Example {
   const char* function;
   bool has_grad;
-  const char* name;  // null, as is `make`, for a function without an example
-  std::unique_ptr<Call> (*make)();
+  const char* name;                 // null for a function without an example
+  std::unique_ptr<Call> (*make)();  // null if the example does not fit the parameters
+  const void* overload = nullptr;   // tells apart functions of one name
 };
 
 template <class Function, auto Make>
 Example example(const char* name) {
-  return {Function::kName, Function::kHasGrad, name,
-          [] { return make_call<Function>(typename Function::Types(), Make()); }};
+  using Types = typename Function::Types;
+  Example bound{Function::kName, Function::kHasGrad, name, nullptr, &Function::kName};
+  if constexpr (fits(Types(), static_cast<const std::remove_cvref_t<decltype(Make())>*>(nullptr))) {
+    bound.make = [] { return make_call<Function>(Types(), Make()); };
+  }
+  return bound;
 }
 
 class TensorSupport;
