@@ -1,0 +1,26 @@
+// Decides which files make up a check program, and writes those that are generated.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "adtool/verify/verify.h"
+
+namespace adtool {
+
+// Every path is absolute.
+struct CheckPlan {
+  std::filesystem::path folder;  // of the generated files
+  std::filesystem::path model;
+  std::filesystem::path main_source;
+  std::vector<std::filesystem::path> other_sources;
+  std::vector<std::filesystem::path> quote_folders;  // searched for `#include "..."`
+  std::vector<std::string> model_flags;              // -I, -D and -std
+  std::vector<std::string> user_flags;               // all the words after `--`
+  bool uses_tensors = false;
+};
+
+CheckPlan plan_check(const VerifyOptions& options, const std::filesystem::path& folder);
+
+}  // namespace adtool

@@ -1,0 +1,43 @@
+#include "files.h"
+
+#include <cerrno>
+#include <cstdlib>
+#include <fstream>
+#include <iterator>
+#include <system_error>
+
+namespace adtool {
+namespace {
+
+[[noreturn]] void fail(const char* action, const std::filesystem::path& path) {
+  const int cause = errno;
+  throw std::system_error(cause, std::generic_category(), std::string(action) + " '" + path.string() + "'");
+}
+
+}  // namespace
+
+std::string read_whole_file(const std::filesystem::path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  if (!stream) fail("cannot read", file);
+  return {std::istreambuf_iterator<char>(stream), {}};
+}
+
+void write_whole_file(const std::filesystem::path& file, const std::string& text) {
+  std::ofstream stream(file, std::ios::binary);
+  stream << text;
+  stream.close();
+  if (!stream) fail("cannot write", file);
+}
+
+TemporaryFolder::TemporaryFolder(const std::filesystem::path& parent) {
+  std::string pattern = (std::filesystem::weakly_canonical(parent) / "adtool-verify-XXXXXX").string();
+  if (mkdtemp(pattern.data()) == nullptr) fail("cannot make a folder in", parent);
+  path_ = pattern;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+}  // namespace adtool

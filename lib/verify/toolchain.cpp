@@ -1,0 +1,138 @@
+#include "toolchain.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <stdexcept>
+#include <string_view>
+
+#include <llvm/ADT/SmallVector.h>
+#include <llvm/Support/Allocator.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/StringSaver.h>
+
+#include "adtool/driver/resources.h"
+#include "build_settings.h"
+#include "files.h"
+#include "process.h"
+
+namespace adtool {
+namespace {
+
+namespace fs = std::filesystem;
+using Command = std::vector<std::string>;
+
+void append(Command& command, const Command& words) {
+  command.insert(command.end(), words.begin(), words.end());
+}
+
+Command split_list(llvm::StringRef cmake_list) {
+  llvm::SmallVector<llvm::StringRef> items;
+  cmake_list.split(items, ';', -1, /*KeepEmpty=*/false);
+  return {items.begin(), items.end()};
+}
+
+// CXX may hold several words, as in `ccache g++`.
+Command compiler() {
+  const char* named = std::getenv("CXX");
+  if (named == nullptr) return {build_settings::kCompiler};
+  if (std::error_code ignored; fs::is_regular_file(named, ignored)) return {named};
+  llvm::BumpPtrAllocator allocator;
+  llvm::StringSaver saver(allocator);
+  llvm::SmallVector<const char*> words;
+  llvm::cl::TokenizeGNUCommandLine(named, saver, words);
+  return words.empty() ? Command{build_settings::kCompiler} : Command(words.begin(), words.end());
+}
+
+// The user's flags come after `inputs`, where a library has to be.
+Command compiler_command(const CheckPlan& plan, const Command& inputs) {
+  Command command = compiler();
+  // A tensor model only calls the library, while finite differences run plain C++ thousands of times. A fused
+  // multiply-add on one side alone would change an output's bits.
+  append(command, {"-std=c++20", plan.uses_tensors ? "-O0" : "-O1", "-ffp-contract=off", "-w"});
+  append(command, split_list(build_settings::kFlags));
+  command.push_back("-I" + runtime_include_directory().string());
+  for (const fs::path& folder : plan.quote_folders) append(command, {"-iquote", folder.string()});
+  append(command, plan.model_flags);
+  append(command, inputs);
+  append(command, plan.user_flags);
+  return command;
+}
+
+void run_compiler(const CheckPlan& plan, const Command& inputs, const char* failure) {
+  if (run_program(compiler_command(plan, inputs), plan.folder / "compiler.log").status != 0) {
+    throw std::runtime_error(failure);
+  }
+}
+
+// The prerequisites in a Makefile rule, as GCC and Clang escape them.
+std::set<fs::path> read_dependencies(const fs::path& file) {
+  const std::string text = read_whole_file(file) + '\n';
+  std::set<fs::path> files;
+  std::string word;
+  for (std::size_t i = text.find(':') + 1; i < text.size(); ++i) {
+    const std::string_view two = std::string_view(text).substr(i, 2);
+    if (two == "\\ " || two == "\\\t" || two == "\\#" || two == "$$") {
+      word += text[++i];
+    } else if (text[i] != ' ' && text[i] != '\n' && two != "\\\n") {
+      word += text[i];
+    } else if (!word.empty()) {
+      const fs::path path = fs::absolute(word);
+      files.insert(fs::weakly_canonical(path.parent_path()) / path.filename());
+      word.clear();
+    }
+  }
+  return files;
+}
+
+// An edited header may point at a copy of the model, and then that copy would be the reference.
+void require_model(const CheckPlan& plan, const std::set<fs::path>& files) {
+  const auto is_model = [&](const fs::path& file) {
+    std::error_code ignored;
+    return fs::equivalent(file, plan.model, ignored);
+  };
+  if (std::ranges::any_of(files, is_model)) return;
+  std::string message = "the implementation does not include '" + plan.model.string() + "'";
+  for (const fs::path& file : files) {
+    if (file.filename() == plan.model.filename()) message += " but '" + file.string() + "'";
+  }
+  throw std::runtime_error(message);
+}
+
+constexpr const char* kDoesNotCompile = "the check does not compile; the compiler's errors are above";
+
+}  // namespace
+
+fs::path build_check(const CheckPlan& plan) {
+  const std::string object = (plan.folder / "adtool_check.o").string();
+  const fs::path dependencies = plan.folder / "adtool_check.d";
+  run_compiler(
+      plan,
+      {"-c", plan.main_source.string(), "-o", object, "-MD", "-MT", "check", "-MF", dependencies.string()},
+      kDoesNotCompile);
+  require_model(plan, read_dependencies(dependencies));
+
+  fs::path program = plan.folder / "adtool_check";
+  Command inputs{"-o", program.string(), object};
+  for (const fs::path& source : plan.other_sources) inputs.push_back(source.string());
+  append(inputs,
+         split_list(plan.uses_tensors ? build_settings::kTensorLibraries : build_settings::kPlainLibraries));
+  run_compiler(
+      plan, inputs,
+      "the check does not build; pass any other source that it needs with --impl, and libraries after --");
+  return program;
+}
+
+std::set<fs::path> files_of_check(const CheckPlan& plan) {
+  const fs::path dependencies = plan.folder / "adtool_check.d";
+  const auto files_of = [&](const fs::path& source) {
+    run_compiler(plan, {source.string(), "-MM", "-MT", "check", "-MF", dependencies.string()},
+                 kDoesNotCompile);
+    return read_dependencies(dependencies);
+  };
+  std::set<fs::path> files = files_of(plan.main_source);
+  require_model(plan, files);
+  for (const fs::path& source : plan.other_sources) files.merge(files_of(source));
+  return files;
+}
+
+}  // namespace adtool

@@ -1,0 +1,20 @@
+// Drives the C++ compiler that CXX names, or else the one that built adtool.
+#pragma once
+
+#include <filesystem>
+#include <set>
+
+#include "check_plan.h"
+
+namespace adtool {
+
+// Both throw std::runtime_error after the compiler has printed its diagnostics, and if the check would not
+// include the model itself.
+
+// Returns the executable, which is in the plan's folder.
+std::filesystem::path build_check(const CheckPlan& plan);
+
+// The sources, and every header that they include but the system's.
+std::set<std::filesystem::path> files_of_check(const CheckPlan& plan);
+
+}  // namespace adtool

@@ -1,0 +1,53 @@
+#include "adtool/verify/verify.h"
+
+#include <stdexcept>
+
+#include "check_plan.h"
+#include "files.h"
+#include "process.h"
+#include "program_folder.h"
+#include "toolchain.h"
+
+namespace adtool {
+
+namespace fs = std::filesystem;
+
+Verification verify(const VerifyOptions& options) {
+  const TemporaryFolder folder;
+  std::vector<std::string> command{build_check(plan_check(options, folder.path())).string(),
+                                   "--seed=" + std::to_string(options.seed)};
+  if (!options.device.empty()) command.push_back("--device=" + options.device);
+  if (!options.dtype.empty()) command.push_back("--dtype=" + options.dtype);
+  if (options.json) command.emplace_back("--json");
+
+  const fs::path output = folder.path() / "report";
+  const Ending ending = run_program(command, output);
+  std::string report = read_whole_file(output);
+  if (ending.status < 0) throw std::runtime_error("the check was ended by a signal: " + ending.signal);
+  // A status alone could come from the code under test. Static initialisers print before the report starts.
+  const std::size_t start = options.json ? report.rfind("{\n  \"verdict\": ") : 0;
+  if (options.json ? start == std::string::npos : report.find("verdict: ") == std::string::npos) {
+    throw std::runtime_error("the check ended with status " + std::to_string(ending.status) +
+                             " before it gave a verdict");
+  }
+  return {report.substr(start), ending.status};
+}
+
+void write_check_program(const VerifyOptions& options, const fs::path& folder) {
+  fs::path target = fs::weakly_canonical(fs::absolute(folder));
+  if (!target.has_filename()) target = target.parent_path();
+  if (fs::exists(target) && (!fs::is_directory(target) || !fs::is_empty(target))) {
+    throw std::runtime_error("'" + folder.string() + "' exists and is not an empty folder");
+  }
+  const TemporaryFolder generated;
+  const CheckPlan plan = plan_check(options, generated.path());
+
+  // Built beside its place and then renamed, so that it is there whole or not at all.
+  fs::create_directories(target.parent_path());
+  const TemporaryFolder staging(target.parent_path());
+  fs::create_directory(staging.path() / "program");
+  write_program_folder(plan, staging.path() / "program");
+  fs::rename(staging.path() / "program", target);
+}
+
+}  // namespace adtool
