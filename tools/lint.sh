@@ -34,8 +34,9 @@ heading mypy
 on_files '*.py' ':!test/' -- "$linters/mypy" --python-executable "$python" || failed+=(mypy)
 
 heading clang-tidy
-# Clang cannot read nvcc's command lines, and generated files are not ours to lint.
-run-clang-tidy-19 -p build -j "$(job_count)" -quiet -extra-arg=-Wno-unknown-warning-option \
-  -extra-arg=-Wno-ignored-optimization-argument "^(?!$(realpath build)/).*\.cpp$" || failed+=(clang-tidy)
+# Clang cannot read nvcc's command lines, and generated files are not ours to lint. Warnings are left to
+# the compiler that the flags were chosen for.
+run-clang-tidy-19 -p build -j "$(job_count)" -quiet -extra-arg=-Wno-error \
+  "^(?!$(realpath build)/).*\.cpp$" || failed+=(clang-tidy)
 
 ((${#failed[@]} == 0)) || fail "these found faults: ${failed[*]}"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <functional>
 
 #include "ad/error.h"
 #include "ad/factories.h"
@@ -64,15 +63,16 @@ Header lay_out(const StateDict& tensors, const Metadata& metadata) {
   Header header{{}, metadata};
   for (const auto& [name, tensor] : tensors) {
     if (!tensor.defined()) throw Error("the tensor '" + name + "' is empty");
-    header.entries.push_back({name, tensor.dtype(), tensor.shape()});
   }
   // With the widest elements first, every tensor is aligned for readers that map the file.
-  std::ranges::stable_sort(header.entries, std::greater(),
-                           [](const Header::Entry& entry) { return element_size(entry.dtype); });
   std::uint64_t position = 0;
-  for (Header::Entry& entry : header.entries) {
-    entry.begin = position;
-    entry.end = position += entry.shape.numel() * element_size(entry.dtype);
+  for (const std::size_t width : {8, 4, 2, 1}) {
+    for (const auto& [name, tensor] : tensors) {
+      if (element_size(tensor.dtype()) != width) continue;
+      const std::uint64_t end = position + tensor.numel() * width;
+      header.entries.push_back({name, tensor.dtype(), tensor.shape(), position, end});
+      position = end;
+    }
   }
   return header;
 }

@@ -56,7 +56,7 @@ void Optimizer::check_distinct(const std::vector<Parameter>& parameters) const {
     const auto begin = reinterpret_cast<std::uintptr_t>(value.raw_data());
     extents.push_back({begin, begin + value.numel() * element_size(value.dtype()), &name});
   }
-  std::ranges::stable_sort(extents, {}, &Extent::begin);
+  std::ranges::sort(extents, {}, &Extent::begin);
   for (std::size_t i = 1; i < extents.size(); ++i) {
     if (extents[i].begin < extents[i - 1].end) {
       throw Error(name_ + ": '" + *extents[i - 1].name + "' and '" + *extents[i].name +
