@@ -1,8 +1,8 @@
 find_package(CUDAToolkit REQUIRED)
 
-add_library(ad_cuda OBJECT block_cache.cpp context.cpp contiguous.cu cuda_backend.cpp index.cu launch.cu
-                           map.cu map_packed.cu map_transposed.cu norm.cu product.cpp product_library.cpp
-                           product_small.cu reduce.cu softmax.cu window.cu)
+add_library(ad_cuda OBJECT block_cache.cpp context.cpp contiguous.cu cublas_lt.cpp cuda_backend.cpp index.cu
+                           launch.cu map.cu map_packed.cu map_transposed.cu norm.cu product.cpp
+                           product_library.cpp product_small.cu reduce.cu softmax.cu window.cu)
 target_compile_features(ad_cuda PRIVATE cxx_std_20)
 target_include_directories(ad_cuda PRIVATE .. ../include)
 target_link_libraries(ad_cuda PRIVATE CUDA::toolkit)
@@ -10,7 +10,10 @@ target_compile_options(ad_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxe
 # A formula must give the same bits whichever kernel its layout leads to.
 set_source_files_properties(map.cu map_packed.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
 target_sources(ad_runtime PRIVATE $<TARGET_OBJECTS:ad_cuda>)
-target_link_libraries(ad_runtime PRIVATE CUDA::cudart_static CUDA::cublasLt)
+target_link_libraries(ad_runtime PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+get_target_property(cublas_lt CUDA::cublasLt IMPORTED_LOCATION)
+cmake_path(GET cublas_lt PARENT_PATH cublas_lt_folder)
+set_source_files_properties(cublas_lt.cpp PROPERTIES COMPILE_DEFINITIONS "AD_CUBLAS_LT_FOLDER=\"${cublas_lt_folder}\"")
 
 find_path(CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDNN_ROOT} ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES include)
 find_library(CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 HINTS ${CUDNN_ROOT} ${CUDAToolkit_LIBRARY_DIR} PATH_SUFFIXES lib)

@@ -1,13 +1,13 @@
 // Matrix products by cuBLASLt. It is column-major, so it is asked for the transpose: out' = b' a'.
-#include <cublasLt.h>
-
 #include <algorithm>
 #include <bit>
+#include <memory>
 #include <mutex>
 #include <string>
 
 #include "ad/error.h"
 #include "cuda/context.h"
+#include "cuda/cublas_lt.h"
 #include "cuda/plan_cache.h"
 #include "cuda/product.h"
 
@@ -19,7 +19,7 @@ constexpr std::size_t kMaxWorkspace = std::size_t{32} << 20;
 [[noreturn]] void throw_failure(const ProductCall& call, cublasStatus_t status) {
   throw Error(std::string("matmul: cuBLASLt failed on ") + name_of(call.dtype) + " " +
               to_string(Shape{call.batch, call.m, call.k}) + " times " +
-              to_string(Shape{call.batch, call.k, call.n}) + ": " + cublasLtGetStatusString(status));
+              to_string(Shape{call.batch, call.k, call.n}) + ": " + cublas_lt().GetStatusString(status));
 }
 
 cudaDataType_t data_type(DType dtype) {
@@ -46,10 +46,20 @@ struct Alignments {
   std::uint32_t a, b, out;
 };
 
-// The descriptors are plain structs, which need no destruction.
+struct Destroy {
+  void operator()(cublasLtMatmulDesc_t operation) const { cublas_lt().MatmulDescDestroy(operation); }
+  void operator()(cublasLtMatrixLayout_t layout) const { cublas_lt().MatrixLayoutDestroy(layout); }
+  void operator()(cublasLtMatmulPreference_t preference) const {
+    cublas_lt().MatmulPreferenceDestroy(preference);
+  }
+};
+
+template <class Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy>;
+
 struct Plan {
-  cublasLtMatmulDescOpaque_t operation;
-  cublasLtMatrixLayoutOpaque_t a, b, out;
+  Owned<cublasLtMatmulDesc_t> operation;
+  Owned<cublasLtMatrixLayout_t> a, b, out;
   cublasLtMatmulHeuristicResult_t choice;
   bool exists;
 };
@@ -60,10 +70,12 @@ Plan make_plan(cublasLtHandle_t handle, const ProductCall& call, const Alignment
   };
   Plan plan{};
   const bool is_double = call.dtype == kFloat64;
-  must(cublasLtMatmulDescInit(&plan.operation, is_double ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
-                              is_double ? CUDA_R_64F : CUDA_R_32F));
+  cublasLtMatmulDesc_t operation = nullptr;
+  must(cublas_lt().MatmulDescCreate(&operation, is_double ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
+                                    is_double ? CUDA_R_64F : CUDA_R_32F));
+  plan.operation.reset(operation);
   const auto set = [&](cublasLtMatmulDescAttributes_t attribute, auto value) {
-    must(cublasLtMatmulDescSetAttribute(&plan.operation, attribute, &value, sizeof(value)));
+    must(cublas_lt().MatmulDescSetAttribute(plan.operation.get(), attribute, &value, sizeof(value)));
   };
   set(CUBLASLT_MATMUL_DESC_TRANSA, call.b.column_major ? CUBLAS_OP_T : CUBLAS_OP_N);
   set(CUBLASLT_MATMUL_DESC_TRANSB, call.a.column_major ? CUBLAS_OP_T : CUBLAS_OP_N);
@@ -72,24 +84,28 @@ Plan make_plan(cublasLtHandle_t handle, const ProductCall& call, const Alignment
     set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, call.bias);
   }
 
-  const auto describe = [&](cublasLtMatrixLayout_t layout, const MatrixBatch& matrix, std::int64_t rows,
-                            std::int64_t columns) {
-    must(cublasLtMatrixLayoutInit(layout, data_type(call.dtype), matrix.column_major ? rows : columns,
-                                  matrix.column_major ? columns : rows, matrix.leading));
+  const auto describe = [&](Owned<cublasLtMatrixLayout_t>& owner, const MatrixBatch& matrix,
+                            std::int64_t rows, std::int64_t columns) {
+    cublasLtMatrixLayout_t layout = nullptr;
+    must(cublas_lt().MatrixLayoutCreate(&layout, data_type(call.dtype), matrix.column_major ? rows : columns,
+                                        matrix.column_major ? columns : rows, matrix.leading));
+    owner.reset(layout);
     if (call.batch == 1) return;
     const auto batch = static_cast<std::int32_t>(call.batch);
-    must(cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batch, sizeof(batch)));
-    must(cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
-                                          &matrix.batch_stride, sizeof(matrix.batch_stride)));
+    must(cublas_lt().MatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batch,
+                                              sizeof(batch)));
+    must(cublas_lt().MatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+                                              &matrix.batch_stride, sizeof(matrix.batch_stride)));
   };
-  describe(&plan.a, call.a, call.m, call.k);
-  describe(&plan.b, call.b, call.k, call.n);
-  describe(&plan.out, {nullptr, false, call.n, call.m * call.n}, call.m, call.n);
+  describe(plan.a, call.a, call.m, call.k);
+  describe(plan.b, call.b, call.k, call.n);
+  describe(plan.out, {nullptr, false, call.n, call.m * call.n}, call.m, call.n);
 
-  cublasLtMatmulPreferenceOpaque_t preference{};
-  must(cublasLtMatmulPreferenceInit(&preference));
+  cublasLtMatmulPreference_t preference = nullptr;
+  must(cublas_lt().MatmulPreferenceCreate(&preference));
+  const Owned<cublasLtMatmulPreference_t> preference_owner(preference);
   const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
-    must(cublasLtMatmulPreferenceSetAttribute(&preference, attribute, &value, sizeof(value)));
+    must(cublas_lt().MatmulPreferenceSetAttribute(preference, attribute, &value, sizeof(value)));
   };
   prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, kMaxWorkspace);
   // The other schemes round partial sums to the output's type.
@@ -100,8 +116,9 @@ Plan make_plan(cublasLtHandle_t handle, const ProductCall& call, const Alignment
   prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignments.out);
 
   int found = 0;
-  const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
-      handle, &plan.operation, &plan.b, &plan.a, &plan.out, &plan.out, &preference, 1, &plan.choice, &found);
+  const cublasStatus_t status =
+      cublas_lt().MatmulAlgoGetHeuristic(handle, plan.operation.get(), plan.b.get(), plan.a.get(),
+                                         plan.out.get(), plan.out.get(), preference, 1, &plan.choice, &found);
   if (status != CUBLAS_STATUS_NOT_SUPPORTED) must(status);
   plan.exists = found > 0;
   return plan;
@@ -121,7 +138,7 @@ bool try_library_product(const ProductCall& call) {
   static auto& library = *new Library;
   const std::lock_guard lock(library.mutex);
   if (library.handle == nullptr) {
-    const cublasStatus_t status = cublasLtCreate(&library.handle);
+    const cublasStatus_t status = cublas_lt().Create(&library.handle);
     if (status != CUBLAS_STATUS_SUCCESS) throw_failure(call, status);
   }
 
@@ -134,8 +151,8 @@ bool try_library_product(const ProductCall& call) {
   if (!plan.exists && call.bias != nullptr) return false;
   if (!plan.exists) throw_failure(call, CUBLAS_STATUS_NOT_SUPPORTED);
   if (call.bias != nullptr) {
-    cublasLtMatmulDescSetAttribute(&plan.operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, &call.bias,
-                                   sizeof(void*));
+    cublas_lt().MatmulDescSetAttribute(plan.operation.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER, &call.bias,
+                                       sizeof(void*));
   }
 
   constexpr float kFloats[] = {0, 1};
@@ -145,10 +162,10 @@ bool try_library_product(const ProductCall& call) {
   };
   const bool adds = call.out.addend != nullptr;
   const Scratch workspace(plan.choice.workspaceSize);
-  const cublasStatus_t status = cublasLtMatmul(
-      library.handle, &plan.operation, number(1), call.b.data, &plan.b, call.a.data, &plan.a,
-      number(adds ? 1 : 0), adds ? call.out.addend : call.out.data, &plan.out, call.out.data, &plan.out,
-      &plan.choice.algo, workspace.data(), plan.choice.workspaceSize, context().stream);
+  const cublasStatus_t status = cublas_lt().Matmul(
+      library.handle, plan.operation.get(), number(1), call.b.data, plan.b.get(), call.a.data, plan.a.get(),
+      number(adds ? 1 : 0), adds ? call.out.addend : call.out.data, plan.out.get(), call.out.data,
+      plan.out.get(), &plan.choice.algo, workspace.data(), plan.choice.workspaceSize, context().stream);
   if (status != CUBLAS_STATUS_SUCCESS) throw_failure(call, status);
   return true;
 }
