@@ -46,7 +46,7 @@ void CudaBackend::product(const ProductCall& call) {
     }
     return;
   }
-  if (try_small_product(call) || try_library_product(call)) return;
+  if (try_small_product(call) || try_padded_product(call) || try_library_product(call)) return;
   map(bias_in_every_row(call));
   ProductCall added = call;
   added.bias = nullptr;

@@ -1,4 +1,4 @@
-// The two ways to multiply matrices. Each returns false, having done nothing, if it does not take the call.
+// The ways to multiply matrices. Each returns false, with the output untouched, if it does not take the call.
 #pragma once
 
 #include "backend/backend.h"
@@ -7,6 +7,9 @@ namespace ad::detail::cuda {
 
 // For a product so small that a call of cuBLASLt would keep the host busy longer than it keeps the device.
 bool try_small_product(const ProductCall& call);
+
+// For a large 16-bit product: by cuBLASLt, on padded copies of those arrays whose rows are not aligned.
+bool try_padded_product(const ProductCall& call);
 
 // By cuBLASLt, for a batch of at most kMaxLibraryBatch. It takes every call that has no bias.
 bool try_library_product(const ProductCall& call);

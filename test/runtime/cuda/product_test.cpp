@@ -7,8 +7,8 @@ TEST_CASE_FIXTURE(Gpu, "linear layers of awkward sizes and alignments") {
   for (const DType dtype : kRealTypes) {
     for (const Shape& sizes :
          {Shape{1, 1, 1}, Shape{1, 40, 24}, Shape{24, 40, 1}, Shape{7, 1, 9}, Shape{33, 67, 129},
-          Shape{256, 192, 320}, Shape{30, 1000, 50}, Shape{16, 20000, 8}, Shape{1, 1100, 24},
-          Shape{24, 1100, 1}, Shape{601, 1, 603}, Shape{520, 1032, 1040}}) {
+          Shape{256, 192, 320}, Shape{30, 1000, 50}, Shape{300, 250, 333}, Shape{16, 20000, 8},
+          Shape{1, 1100, 24}, Shape{24, 1100, 1}, Shape{601, 1, 603}, Shape{520, 1032, 1040}}) {
       const Tensor x = randn({sizes[0], sizes[1]}, dtype);
       const Tensor weight = randn({sizes[2], sizes[1]}, dtype);
       const Tensor bias = randn({sizes[2]}, dtype);
@@ -38,6 +38,15 @@ TEST_CASE_FIXTURE(Gpu, "batches of transposed, padded and repeated matrices") {
         {view(slice(randn({1200, 65}, dtype), 1, 0, 64), {1200, 8, 8}), randn({1200, 8, 8}, dtype)}, product);
     check_against_cpu({randn({70001, 2, 3}, dtype), randn({70001, 3, 2}, dtype)}, product);
   }
+}
+
+TEST_CASE_FIXTURE(Gpu, "large 16-bit products whose rows are not aligned") {
+  check_against_cpu({randn({2101, 264}, kBFloat16), randn({2203, 264}, kBFloat16), randn({2203}, kBFloat16)},
+                    [](const Tensors& x) { return linear(x[0], x[1], x[2]); });
+  const auto product = [](const Tensors& x) { return matmul(x[0], x[1]); };
+  const Tensor b = randn({40, 299, 304}, kFloat16);
+  check_against_cpu({transpose(randn({40, 299, 301}, kFloat16), 1, 2), misaligned(b)}, product);
+  check_against_cpu({randn({304, 299}, kFloat16), b}, product);
 }
 
 TEST_CASE_FIXTURE(Gpu, "adding a product gives the same bits in place and out of place") {
