@@ -152,10 +152,11 @@ bool run_tasks(const AttentionCall& call, std::int64_t tasks, Body body) {
     const std::int64_t cost =
         call.batch * call.heads * call.queries / tasks * call.keys * (4 + call.key_size / 8);
     const std::size_t bytes = BlockWorker<T>::workspace_bytes(call);
-    const Scratch workspace(threads_for(tasks, cost) * bytes);
-    parallel_for(tasks, cost, [&](std::int64_t begin, std::int64_t end, Worker thread) {
+    const int threads = threads_for(tasks, cost);
+    const Scratch workspace(threads * bytes);
+    parallel_tasks(tasks, threads, [&](std::int64_t task, Worker thread) {
       BlockWorker<T> worker(call, loops, workspace.as<char>() + thread.index * bytes);
-      for (std::int64_t task = begin; task < end; ++task) body(worker, task);
+      body(worker, task);
     });
   });
   return true;

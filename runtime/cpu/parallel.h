@@ -3,6 +3,7 @@
 // No result may depend on how a loop is cut, so that the bits are the same for any number of threads.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
 namespace ad::detail::cpu {
@@ -37,6 +38,18 @@ void parallel_for(std::int64_t count, std::int64_t cost, const Body& body) {
                   [](const void* erased, std::int64_t begin, std::int64_t end, Worker worker) {
                     (*static_cast<const Body*>(erased))(begin, end, worker);
                   });
+}
+
+// Calls `body(task, worker)` for each task. A thread takes another when it is free, so a slow core delays
+// little.
+template <class Body>
+void parallel_tasks(std::int64_t count, int threads, const Body& body) {
+  std::atomic<std::int64_t> next = threads;
+  parallel_for(threads, kGrain, [&](std::int64_t begin, std::int64_t end, Worker worker) {
+    for (std::int64_t first = begin; first < end; ++first) {
+      for (std::int64_t task = first; task<count; task = count> threads ? next++ : count) body(task, worker);
+    }
+  });
 }
 
 // Calls `body(i)` for each i in [0, count).

@@ -16,8 +16,18 @@ inline constexpr int kTileColumns = 2 * kLanes<T>;
 
 inline constexpr Index kBlockDepth = 256;
 inline constexpr Index kBlockBytes = 256 << 10;
-inline constexpr Index kStripBytes = kProductWorkspaceBytes - kBlockBytes;
-inline constexpr Index kLineBytes = 64;
+// Each panel has a spare row, or all would start in the same sets of a cache.
+inline constexpr Index kPanelsBytes = kBlockBytes / kBlockDepth * (kBlockDepth + 1);
+inline constexpr Index kStripBytes = kProductWorkspaceBytes - kPanelsBytes;
+// Rows of a block are too short for the processor to foresee, so packing asks for them this far ahead.
+inline constexpr Index kRowsAhead = 4;
+
+// The address may lie outside any array.
+template <class T>
+AD_HOST_DEVICE void prefetch(const T* base, Index offset) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + offset * sizeof(T);
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
 
 template <class T>
 struct Tile {
@@ -41,7 +51,7 @@ __attribute__((noinline)) void multiply_tile(const Tile<T>& tile) {
   const Index row_stride = tile.a_row_stride;
   const Index column_stride = tile.a_column_stride;
 #pragma GCC unroll 6
-  for (int i = 0; i < Rows; ++i) __builtin_prefetch(tile.out + i * tile.out_stride + kStep, 1);
+  for (int i = 0; i < Rows; ++i) prefetch(tile.out, i * tile.out_stride + 2 * kStep - 1);
 #pragma GCC unroll 4
   for (Index p = tile.depth; p > 0; --p) {
     const Vector<T> b_low = load(panel);
@@ -133,30 +143,34 @@ void pack_block(T* panels, Strided<T> b, Index depth, Index columns) {
   if (b.column_stride == 1) {
     for (Index p = 0; p < depth; ++p) {
       for (Index j = 0; j < whole; j += kWidth) {
-        __builtin_memcpy(panels + j * depth + p * kWidth, b.at(p, j), kWidth * sizeof(T));
+        prefetch(b.at(p, j), kRowsAhead * b.row_stride);
+        __builtin_memcpy(panels + j * (depth + 1) + p * kWidth, b.at(p, j), kWidth * sizeof(T));
       }
     }
   } else {
     for (Index j = 0; j < whole; j += kSquare) {
-      T* to = panels + j / kWidth * kWidth * depth + j % kWidth;
+      T* to = panels + j / kWidth * kWidth * (depth + 1) + j % kWidth;
       const T* from = b.at(0, j);
       Index p = 0;
-      for (; p + kSquare <= depth; p += kSquare)
+      for (; p + kSquare <= depth; p += kSquare) {
+        // Four squares span a line, and each asks for that of another row.
+        prefetch(from + p, (2 * kRowsAhead + p / kSquare % kSquare) * b.column_stride);
         transpose_square(to + p * kWidth, kWidth, from + p, b.column_stride);
+      }
       for (; p < depth; ++p) {
         for (int i = 0; i < kSquare; ++i) to[p * kWidth + i] = from[i * b.column_stride + p];
       }
     }
   }
   if (whole == columns) return;
-  T* last = panels + whole * depth;
+  T* last = panels + whole * (depth + 1);
   __builtin_memset(last, 0, depth * kWidth * sizeof(T));
   for (Index p = 0; p < depth; ++p) {
     for (Index j = whole; j < columns; ++j) last[p * kWidth + j - whole] = *b.at(p, j);
   }
 }
 
-// Multiplies a few rows of A, from `row` on, by a packed block.
+// Multiplies `rows` of A by a packed block. `tile` is the first.
 template <class T>
 void multiply_strips(Tile<T> tile, Index rows, Index columns) {
   constexpr int kWidth = kTileColumns<T>;
@@ -165,7 +179,7 @@ void multiply_strips(Tile<T> tile, Index rows, Index columns) {
     const Index height = (rows + strips - 1) / strips;
     Tile<T> next = tile;
     for (Index j = 0; j < columns; j += kWidth) {
-      next.panel = tile.panel + j * tile.depth;
+      next.panel = tile.panel + j * (tile.depth + 1);
       next.out = tile.out + j;
       if (tile.addend != nullptr) next.addend = tile.addend + j;
       if (j + kWidth <= columns) {
@@ -187,7 +201,7 @@ void product(const Product<T>& call, void* workspace) {
   constexpr Index kPackedRows = 192 / sizeof(T);
   static_assert(kPackedRows * kBlockDepth * sizeof(T) <= kStripBytes && kPackedRows % kTileRows == 0);
   T* panels = static_cast<T*>(workspace);
-  T* packed_rows = panels + kBlockBytes / sizeof(T);
+  T* packed_rows = panels + kPanelsBytes / sizeof(T);
   const Index blocks = (call.k + kBlockDepth - 1) / kBlockDepth;
   const Index block_depth = (call.k + blocks - 1) / blocks;
   for (Index j = 0; j < call.n; j += kBlockColumns) {
@@ -218,6 +232,9 @@ void product(const Product<T>& call, void* workspace) {
         Tile<T> tile = tile_at(i);
         for (Index q = 0; q < depth; ++q) {
           const T* from = tile.a + q * tile.a_column_stride;
+          for (Index line = 0; line < kPackedRows; line += 64 / sizeof(T)) {
+            prefetch(from, 2 * kRowsAhead * tile.a_column_stride + line);
+          }
           if (rows == kPackedRows) {
             __builtin_memcpy(packed_rows + q * kPackedRows, from, kPackedRows * sizeof(T));
           } else {

@@ -44,7 +44,9 @@ TEST_CASE("a long float sum keeps its digits") {
 
 TEST_CASE("products of any size and layout are exact on whole numbers") {
   std::mt19937 random(2);
-  const auto size = [&] { return 1 + static_cast<std::int64_t>(random() % (random() % 4 == 0 ? 600 : 40)); };
+  const auto size = [&] {
+    return random() % 6 == 0 ? 1 : 1 + static_cast<std::int64_t>(random() % (random() % 4 == 0 ? 600 : 40));
+  };
   const auto matrix = [&](std::int64_t rows, std::int64_t columns, DType dtype) {
     if (random() % 2 == 0) return slice(randint(-3, 4, {rows, columns + 3}, dtype), 1, 3);
     return transpose(slice(randint(-3, 4, {columns, rows + 1}, dtype), 1, 1), 0, 1);
