@@ -33,13 +33,13 @@
   X(Pow,                2, kReal,    std::pow(a, b))                                                        \
   X(PowScalar,          1, kReal,    std::pow(a, p))                                                        \
   X(Exp,                1, kReal,    M::exp(a))                                                             \
-  X(Expm1,              1, kReal,    std::expm1(a))                                                         \
+  X(Expm1,              1, kReal,    M::expm1(a))                                                           \
   X(Log,                1, kReal,    M::log(a))                                                             \
   X(Log1p,              1, kReal,    M::log1p(a))                                                           \
   X(Sqrt,               1, kReal,    std::sqrt(a))                                                          \
   X(Rsqrt,              1, kReal,    1 / std::sqrt(a))                                                      \
-  X(Sin,                1, kReal,    std::sin(a))                                                           \
-  X(Cos,                1, kReal,    std::cos(a))                                                           \
+  X(Sin,                1, kReal,    M::sin(a))                                                             \
+  X(Cos,                1, kReal,    M::cos(a))                                                             \
   X(Erf,                1, kReal,    M::erf(a))                                                             \
   X(Floor,              1, kReal,    std::floor(a))                                                         \
   X(Tanh,               1, kReal,    M::tanh(a))                                                            \
@@ -48,7 +48,7 @@
   X(Gelu,               1, kReal,    a * normal_cdf<M>(a))                                                  \
   X(GeluTanh,           1, kReal,    a * gelu_gate<M>(a))                                                   \
   X(LeakyRelu,          1, kReal,    a > 0 ? a : a * p)                                                     \
-  X(Elu,                1, kReal,    a > 0 ? a : p * std::expm1(a))                                         \
+  X(Elu,                1, kReal,    a > 0 ? a : p * M::expm1(a))                                           \
   X(Softplus,           1, kReal,    a * p > q ? a : M::log1p(M::exp(a * p)) / p)                           \
   X(SquaredDifference,  2, kReal,    (a - b) * (a - b))                                                     \
   X(ScaledProduct,      2, kReal,    a * (b * p))                                                           \
@@ -64,8 +64,8 @@
   X(QuotientBackward,   2, kReal,    a / (b * p + q))                                                       \
   X(RsqrtBackward,      2, kReal,    T(-0.5) * a * (b * b * b))                                             \
   X(ReciprocalBackward, 2, kReal,    -a * (b * b))                                                          \
-  X(SinBackward,        2, kReal,    a * std::cos(b))                                                       \
-  X(CosBackward,        2, kReal,    -a * std::sin(b))                                                      \
+  X(SinBackward,        2, kReal,    a * M::cos(b))                                                         \
+  X(CosBackward,        2, kReal,    -a * M::sin(b))                                                        \
   X(ErfBackward,        2, kReal,    a * (T(1.1283791670955125739) * M::exp(-b * b)))                       \
   X(TanhBackward,       2, kReal,    a * (1 - b * b))                                                       \
   X(SigmoidBackward,    2, kReal,    a * ((1 - b) * b))                                                     \
@@ -100,6 +100,18 @@ struct StandardMath {
   template <class T>
   static AD_HOST_DEVICE T exp(T x) {
     return std::exp(x);
+  }
+  template <class T>
+  static AD_HOST_DEVICE T expm1(T x) {
+    return std::expm1(x);
+  }
+  template <class T>
+  static AD_HOST_DEVICE T sin(T x) {
+    return std::sin(x);
+  }
+  template <class T>
+  static AD_HOST_DEVICE T cos(T x) {
+    return std::cos(x);
   }
   template <class T>
   static AD_HOST_DEVICE T log(T x) {

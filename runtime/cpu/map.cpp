@@ -6,6 +6,7 @@
 #include "cpu/elements.h"
 #include "cpu/kernels.h"
 #include "cpu/parallel.h"
+#include "cpu/transpose.h"
 
 namespace ad::detail::cpu {
 namespace {
@@ -35,6 +36,15 @@ MapKernel<T> kernel_for(Formula formula) {
       }
     });
   }
+}
+
+int input_count(const MapCall& call) {
+  return visit_formula(call.formula, []<class F>(F) { return F::kInputs; });
+}
+
+DType dtype_of(const MapCall& call, int input) {
+  const Domain domain = visit_formula(call.formula, []<class F>(F) { return F::kDomain; });
+  return input == 0 && domain == Domain::kSelect ? kBool : call.input_dtype;
 }
 
 // The offsets of the rows of a box, in order. Operand 0 is the output.
@@ -78,13 +88,10 @@ class Mapper {
   explicit Mapper(const MapCall& call)
       : call_(call),
         last_(call.rank - 1),
+        inputs_(input_count(call)),
+        first_dtype_(dtype_of(call, 0)),
         kernel_(kernel_for<T>(call.formula)),
-        add_(call.out.addend != nullptr ? kernel_for<T>(Formula::kAdd) : nullptr) {
-    visit_formula(call.formula, [&]<class F>(F) {
-      inputs_ = F::kInputs;
-      first_dtype_ = F::kDomain == Domain::kSelect ? kBool : call.input_dtype;
-    });
-  }
+        add_(call.out.addend != nullptr ? kernel_for<T>(Formula::kAdd) : nullptr) {}
 
   void run() const {
     const std::int64_t length = call_.sizes[last_];
@@ -138,8 +145,8 @@ class Mapper {
 
   const MapCall& call_;
   int last_;
-  int inputs_ = 0;
-  DType first_dtype_ = kBool;
+  int inputs_;
+  DType first_dtype_;
   MapKernel<T> kernel_;
   MapKernel<T> add_;
 };
@@ -153,17 +160,46 @@ MapCall with_long_rows(MapCall call) {
   return call;
 }
 
-}  // namespace
+void run_map(const MapCall& call);
 
-void CpuBackend::map(const MapCall& call) {
-  if (call.rank > 1 && call.sizes[call.rank - 1] < 8 && call.sizes[call.rank - 2] >= 16) {
-    return map(with_long_rows(call));
+void run_with_transposed_input(MapCall call, int input) {
+  const std::size_t bytes = element_size(dtype_of(call, input));
+  if (call.formula == Formula::kCopy && call.input_dtype == call.output_dtype && call.out.addend == nullptr &&
+      call.out_strides[call.rank - 1] == 1) {
+    return copy_across(call, input, bytes, call.out.data, call.out_strides);
+  }
+  std::int64_t strides[MapCall::kMaxRank] = {};
+  std::int64_t count = 1;
+  for (int d = call.rank - 1; d >= 0; --d) {
+    strides[d] = count;
+    count *= call.sizes[d];
+  }
+  const Scratch copy(count * bytes);
+  copy_across(call, input, bytes, copy.as<void>(), strides);
+  call.inputs[input] = copy.as<void>();
+  std::copy_n(strides, call.rank, call.input_strides[input]);
+  run_map(call);
+}
+
+void run_map(const MapCall& call) {
+  for (int input = 0; call.rank > 1 && input < input_count(call); ++input) {
+    if (lies_across(call, input)) return run_with_transposed_input(call, input);
   }
   const DType wider = std::max(call.input_dtype, call.output_dtype);
   if (is_floating_point(wider)) {
     visit_wide(wider, [&]<class T>(T) { Mapper<T>(call).run(); });
   } else {
     Mapper<std::int64_t>(call).run();
+  }
+}
+
+}  // namespace
+
+void CpuBackend::map(const MapCall& call) {
+  if (call.rank > 1 && call.sizes[call.rank - 1] < 8 && call.sizes[call.rank - 2] >= 16) {
+    run_map(with_long_rows(call));
+  } else {
+    run_map(call);
   }
 }
 

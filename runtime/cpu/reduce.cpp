@@ -98,6 +98,17 @@ void find_extremes(const ReduceCall& call, const T* in) {
         store(dtype, advanced(call.out.data, dtype, row), 1, &best, 1);
       });
     }
+    if (wants_values) {
+      const MapKernel<T> better = kernels<T>().map(largest ? Formula::kMaximum : Formula::kMinimum);
+      return for_each_block(call, [&](std::int64_t first, std::int64_t result, std::int64_t count) {
+        T best[kColumns];
+        std::copy_n(in + first, count, best);
+        for (std::int64_t row = 1; row < call.length; ++row) {
+          better(best, best, in + first + row * call.inner, nullptr, count, 0, 0);
+        }
+        store(dtype, advanced(call.out.data, dtype, result), 1, best, count);
+      });
+    }
   }
   for_each_block(call, [&](std::int64_t first, std::int64_t result, std::int64_t count) {
     T best[kColumns];

@@ -40,9 +40,9 @@ void extreme_rule(const Tensor& x, const Dims& dims, const Tensor& result, const
                   Tensor& d_x) {
   if (!d_result.defined() || !wants(d_x, x)) return;
   const DimSet set = dim_set(dims, x.shape());
-  const Tensor is_extreme = x == restored(result, x, set);
+  const Tensor is_extreme = cast(x == restored(result, x, set), accumulation_dtype(x.dtype()));
   const Tensor share = restored(d_result, x, set) / reduce(Reducer::kSum, is_extreme, set, true);
-  add_into(d_x, {Formula::kMul, cast(is_extreme, x.dtype()), share});
+  add_reduced(d_x, x, {Formula::kMul, is_extreme, share});
 }
 
 Tensor widened(const Tensor& x) {

@@ -1,6 +1,6 @@
 // Float functions without branches or calls, so that loops over them vectorise. Each is within a few units in
-// the last place. The polynomials interpolate at Chebyshev points; double keeps the standard library's
-// functions.
+// the last place. The polynomials are Taylor's, or interpolate at Chebyshev points; double keeps the standard
+// library's functions.
 #pragma once
 
 #include <cstdint>
@@ -21,11 +21,14 @@ AD_HOST_DEVICE float polynomial([[maybe_unused]] float x, float constant, Rest..
 }
 
 struct Math : StandardMath {
+  using StandardMath::cos;
   using StandardMath::erf;
   using StandardMath::exp;
+  using StandardMath::expm1;
   using StandardMath::log;
   using StandardMath::log1p;
   using StandardMath::sigmoid;
+  using StandardMath::sin;
   using StandardMath::tanh;
 
   static constexpr float kInfinity = __builtin_inff();
@@ -48,6 +51,14 @@ struct Math : StandardMath {
     const auto half_power =
         __builtin_bit_cast(float, (__builtin_bit_cast(std::uint32_t, shifted) + 126) << 23);
     return x < kLowest ? 0 : twice * half_power;
+  }
+
+  static AD_HOST_DEVICE float expm1(float x) {
+    const float near = x + x * x *
+                               polynomial(x, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720,
+                                          1.0F / 5040, 1.0F / 40320, 1.0F / 362880);
+    const float far = exp(x) - 1;
+    return __builtin_fabsf(x) < 0.7F ? near : far;
   }
 
   static AD_HOST_DEVICE float log(float x) {
@@ -96,6 +107,25 @@ struct Math : StandardMath {
   }
 
   static AD_HOST_DEVICE float sigmoid(float x) { return 1 / (1 + exp(-x)); }
+
+  // Beyond this angle, sin and cos lose digits.
+  static constexpr float kLargestAngle = 0x1p20F;
+  static AD_HOST_DEVICE float sin(float x) { return shifted_sin(x, 0); }
+  static AD_HOST_DEVICE float cos(float x) { return shifted_sin(x, 0.5); }
+
+  // sin(x + shift pi), from the distance to the nearest multiple of pi.
+  static AD_HOST_DEVICE float shifted_sin(double x, double shift) {
+    constexpr double kRounder = 0x1.8p52;
+    const double rounded = x * 0.31830988618379067 + shift + kRounder;
+    const double turns = rounded - kRounder - shift;
+    const double r = x - turns * 0x1.921fb544p1 - turns * 0x1.0b4611a626331p-33;
+    const auto angle = static_cast<float>(__builtin_bit_cast(
+        double, __builtin_bit_cast(std::uint64_t, r) ^ __builtin_bit_cast(std::uint64_t, rounded) << 63));
+    const float u = angle * angle;
+    return angle + angle * u *
+                       polynomial(u, -1.0F / 6, 1.0F / 120, -1.0F / 5040, 1.0F / 362880, -1.0F / 39916800,
+                                  1.0F / 6227020800.0F);
+  }
 };
 
 }  // namespace ad::detail::cpu::AD_KERNEL_NAMESPACE

@@ -68,6 +68,8 @@ std::vector<Case> elementwise_cases() {
       AD_CASE("positive:A,B", "torch.rsqrt(a)", rsqrt(a)),
       AD_CASE("positive:A,B", "torch.reciprocal(a)", reciprocal(a)),
       AD_CASE("special:8,9", "torch.exp(a)", exp(a)),
+      AD_CASE("special:8,9", "torch.expm1(a)", expm1(a)),
+      AD_CASE("special:8,9", "torch.sin(a)", sin(a)),
       AD_CASE("special:8,9", "torch.log(a)", log(a)),
       AD_CASE("special:8,9", "torch.log1p(a)", log1p(a)),
       AD_CASE("special:8,9", "torch.sqrt(a)", sqrt(a)),

@@ -29,6 +29,9 @@ double worst_error(Tensor (*function)(const Tensor&), const Tensor& x) {
 TEST_CASE("float functions are within a few units in the last place") {
   const Tensor every = floats_up_to(3e38F);
   CHECK(worst_error(exp, floats_up_to(88.7F)) < 2);
+  CHECK(worst_error(expm1, floats_up_to(88.7F)) < 2);
+  CHECK(worst_error(sin, every) < 2);
+  CHECK(worst_error(cos, every) < 2);
   CHECK(worst_error(log, every) < 2);
   CHECK(worst_error(log1p, every) < 3);
   CHECK(worst_error(tanh, every) < 2);
