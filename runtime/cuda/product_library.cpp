@@ -64,6 +64,13 @@ struct Plan {
   bool exists;
 };
 
+void point_at_bias(const Plan& plan, const ProductCall& call) {
+  const cublasStatus_t status =
+      cublas_lt().MatmulDescSetAttribute(plan.operation.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER,
+                                         static_cast<const void*>(&call.bias), sizeof(void*));
+  if (status != CUBLAS_STATUS_SUCCESS) throw_failure(call, status);
+}
+
 Plan make_plan(cublasLtHandle_t handle, const ProductCall& call, const Alignments& alignments) {
   const auto must = [&](cublasStatus_t status) {
     if (status != CUBLAS_STATUS_SUCCESS) throw_failure(call, status);
@@ -81,7 +88,7 @@ Plan make_plan(cublasLtHandle_t handle, const ProductCall& call, const Alignment
   set(CUBLASLT_MATMUL_DESC_TRANSB, call.a.column_major ? CUBLAS_OP_T : CUBLAS_OP_N);
   if (call.bias != nullptr) {
     set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
-    set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, call.bias);
+    point_at_bias(plan, call);
   }
 
   const auto describe = [&](Owned<cublasLtMatrixLayout_t>& owner, const MatrixBatch& matrix,
@@ -150,10 +157,7 @@ bool try_library_product(const ProductCall& call) {
       [&] { return make_plan(library.handle, call, alignments); });
   if (!plan.exists && call.bias != nullptr) return false;
   if (!plan.exists) throw_failure(call, CUBLAS_STATUS_NOT_SUPPORTED);
-  if (call.bias != nullptr) {
-    cublas_lt().MatmulDescSetAttribute(plan.operation.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER, &call.bias,
-                                       sizeof(void*));
-  }
+  if (call.bias != nullptr) point_at_bias(plan, call);
 
   constexpr float kFloats[] = {0, 1};
   constexpr double kDoubles[] = {0, 1};
