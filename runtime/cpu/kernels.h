@@ -40,6 +40,11 @@ struct Product {
 
 inline constexpr std::int64_t kProductWorkspaceBytes = 320 << 10;
 
+// A running sum that holds one large term rounds away the tiny ones after it. Over a sum longer than this,
+// such as the adjoint of a softmax over a vocabulary, they add up to enough to matter, so the runs are kept
+// short.
+inline constexpr std::int64_t kLongSum = 8192;
+
 // One row of a layer or RMS norm. A null weight or bias is left out.
 template <class T>
 struct NormRow {

@@ -96,6 +96,7 @@ void multiply_with_blas(const Product<T>& product) {
 
 bool suits_blas(const ProductCall& call) {
   if (std::max({call.m, call.n, call.k, call.a.leading, call.b.leading}) > INT_MAX) return false;
+  if (call.k > kLongSum && call.dtype != kFloat64) return false;
   const bool has_vector = call.m == 1 || call.n == 1;
   if (has_vector) return std::min(call.m * call.n, call.k) > kMostForOwnVectorKernel;
   return std::min({call.m, call.n, call.k}) > kMostForOwnKernel;

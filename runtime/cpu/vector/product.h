@@ -15,6 +15,7 @@ template <class T>
 inline constexpr int kTileColumns = 2 * kLanes<T>;
 
 inline constexpr Index kBlockDepth = 256;
+inline constexpr Index kBlockDepthOfLongSum = 64;
 inline constexpr Index kBlockBytes = 256 << 10;
 // Each panel has a spare row, or all would start in the same sets of a cache.
 inline constexpr Index kPanelsBytes = kBlockBytes / kBlockDepth * (kBlockDepth + 1);
@@ -202,7 +203,8 @@ void product(const Product<T>& call, void* workspace) {
   static_assert(kPackedRows * kBlockDepth * sizeof(T) <= kStripBytes && kPackedRows % kTileRows == 0);
   T* panels = static_cast<T*>(workspace);
   T* packed_rows = panels + kPanelsBytes / sizeof(T);
-  const Index blocks = (call.k + kBlockDepth - 1) / kBlockDepth;
+  const Index deepest = call.k > kLongSum ? kBlockDepthOfLongSum : kBlockDepth;
+  const Index blocks = (call.k + deepest - 1) / deepest;
   const Index block_depth = (call.k + blocks - 1) / blocks;
   for (Index j = 0; j < call.n; j += kBlockColumns) {
     const Index columns = lesser(kBlockColumns, call.n - j);

@@ -22,6 +22,12 @@ except ImportError:
 ROUNDINGS = {torch.float64: 256, torch.float32: 64, torch.bfloat16: 4, torch.float16: 4}
 
 
+def attend(query, *arguments, **options):
+    if query.dim() > 2 and query.size(-3) == 0:
+        raise ValueError("PyTorch 2.11 divides by the number of heads, and crashes")
+    return F.scaled_dot_product_attention(query, *arguments, **options)
+
+
 def read_records(stream):
     while line := stream.readline():
         record = json.loads(line)
@@ -64,9 +70,7 @@ def problems_of(record, ours, dtype):
         if name in ours
     }
     try:
-        result = eval(
-            record["pytorch"], {"torch": torch, "F": F, "attend": F.scaled_dot_product_attention, **inputs}
-        )
+        result = eval(record["pytorch"], {"torch": torch, "F": F, "attend": attend, **inputs})
     except (RuntimeError, IndexError, ValueError) as error:
         # PyTorch refuses some empty inputs that have a plain answer.
         if not record["error"] and not record["is_empty"]:

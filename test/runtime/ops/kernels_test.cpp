@@ -45,6 +45,14 @@ TEST_CASE("a long float sum keeps its digits") {
   CHECK(amax(mean(tenths, 0)).item() == doctest::Approx(0.1F).epsilon(1e-7));
 }
 
+TEST_CASE("a long product keeps most of the small terms that follow a large one") {
+  // Beside the first term each small one rounds away, while 64 of them together do not.
+  constexpr double kSmall = 0x1p-25;
+  const Tensor terms = cat({ones(1), full(255, kSmall), zeros(16128)});
+  const Tensor sums = matmul(expand(terms, {130, -1}), ones({terms.size(0), 130}));
+  CHECK(amin(sums).item() >= 1 + 192 * kSmall);
+}
+
 TEST_CASE("products of any size and layout are exact on whole numbers") {
   std::mt19937 random(2);
   const auto size = [&] {
