@@ -1,0 +1,22 @@
+// All that generated code needs for plain C++. There is nothing to link.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cassert>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <numbers>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "ad/adjoint.h"
+#include "ad/annotations.h"
+#include "ad/fields.h"
+#include "ad/objects.h"
+#include "ad/special.h"
+#include "ad/stack.h"

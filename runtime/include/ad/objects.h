@@ -1,0 +1,80 @@
+// What generated code uses to reach into objects as the model's own functions do.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <typeinfo>
+
+namespace ad {
+
+// The parts of a std::complex as places. The standard guarantees this layout.
+template <class Complex>
+auto& real(Complex& z) {
+  using Part = std::conditional_t<std::is_const_v<Complex>, const typename Complex::value_type,
+                                  typename Complex::value_type>;
+  return reinterpret_cast<Part(&)[2]>(z)[0];
+}
+
+template <class Complex>
+auto& imag(Complex& z) {
+  return (&ad::real(z))[1];
+}
+
+template <class T>
+T copy(const T& value) {
+  return value;
+}
+
+// Assigns a braced list to an array.
+template <class T, std::size_t N>
+void assign(T (&array)[N], const std::type_identity_t<T> (&values)[N]) {
+  for (std::size_t i = 0; i < N; ++i) {
+    if constexpr (std::is_array_v<T>) {
+      ad::assign(array[i], values[i]);
+    } else {
+      array[i] = values[i];
+    }
+  }
+}
+
+// A virtual call becomes a choice between the classes that adtool saw.
+template <class Class, class Base>
+bool has_type(const Base& object) {
+  return typeid(object) == typeid(Class);
+}
+
+[[noreturn]] inline void unknown_target(const char* caller) {
+  throw std::logic_error(std::string("a call in '") + caller +
+                         "' reached a function that adtool did not see: include its definition in the model "
+                         "and generate again");
+}
+
+// Access to a private field: `template struct ad::Expose<Key, &Class::field_>;` makes
+// `ad::field<Key>(object)` name it. The arguments of an explicit instantiation are exempt from access
+// control.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wnon-template-friend"
+#endif
+template <class Key>
+struct FieldKey {
+  friend constexpr auto exposed_member(FieldKey);
+};
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif
+
+template <class Key, auto Member>
+struct Expose {
+  friend constexpr auto exposed_member(FieldKey<Key>) { return Member; }
+};
+
+template <class Key, class Object>
+auto& field(Object& object) {
+  return object.*exposed_member(FieldKey<Key>());
+}
+
+}  // namespace ad

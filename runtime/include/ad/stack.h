@@ -1,0 +1,110 @@
+// The stack on which a forward pass leaves the values of each loop iteration for the backward pass.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <utility>
+
+namespace ad {
+
+// How often `for (i = first; i < bound; i += stride)` runs.
+template <class T, class U, class S = int>
+constexpr std::size_t trip_count(T first, U bound, S stride = 1) {
+  using Wide = decltype(first + bound);
+  const auto from = static_cast<Wide>(first);
+  const auto to = static_cast<Wide>(bound);
+  if (to <= from) return 0;
+  return (static_cast<std::size_t>(to) - static_cast<std::size_t>(from) - 1) /
+             static_cast<std::size_t>(stride) +
+         1;
+}
+
+// All pushes come before all pops. An item never moves, even when the stack does, and lives as long as the
+// stack. T may be incomplete where the stack is declared.
+template <class T>
+class Stack {
+ public:
+  Stack() = default;
+  Stack(const Stack&) = delete;
+  Stack& operator=(const Stack&) = delete;
+  Stack(Stack&& other) noexcept { swap(other); }
+  Stack& operator=(Stack&& other) noexcept {
+    Stack(std::move(other)).swap(*this);
+    return *this;
+  }
+  ~Stack() {
+    while (last_ != nullptr) {
+      const std::unique_ptr<Chunk> chunk(last_);
+      last_ = chunk->previous;
+      std::destroy(chunk->begin, pushed_to_);
+      std::allocator<T>().deallocate(chunk->begin, chunk->capacity);
+      if (last_ != nullptr) pushed_to_ = last_->end;
+    }
+  }
+
+  // Items are default-initialised, so plain numbers hold no value yet.
+  T& push() { return *push(1); }
+  T& pop() { return *pop(1); }
+
+  // `count` adjacent items, which one pop of the same count returns.
+  T* push(std::size_t count) {
+    if (static_cast<std::size_t>(limit_ - pushed_to_) < count) [[unlikely]]
+      grow(count);
+    T* items = pushed_to_;
+    std::uninitialized_default_construct_n(items, count);
+    top_ = pushed_to_ = items + count;
+    return items;
+  }
+
+  T* pop(std::size_t count) {
+    if (count == 0) return top_;
+    while (top_ == current_->begin) [[unlikely]] {
+      current_ = current_->previous;
+      top_ = current_->end;
+    }
+    return top_ -= count;
+  }
+
+ private:
+  struct Chunk {
+    T* begin;
+    T* end;
+    std::size_t capacity;
+    Chunk* previous;
+  };
+
+  // Growth stops at a size where the allocator's cost no longer shows.
+  static constexpr std::size_t kFirstBytes = 256;
+  static constexpr std::size_t kLargestBytes = std::size_t{16} << 20;
+
+  void grow(std::size_t count) {
+    const std::size_t bytes =
+        last_ != nullptr ? std::min(4 * last_->capacity * sizeof(T), kLargestBytes) : kFirstBytes;
+    const std::size_t capacity = std::max(count, bytes / sizeof(T));
+    auto chunk = std::make_unique<Chunk>(Chunk{nullptr, nullptr, capacity, last_});
+    chunk->begin = std::allocator<T>().allocate(capacity);
+    if (last_ != nullptr) {
+      last_->end = pushed_to_;
+    }
+    current_ = last_ = chunk.release();
+    pushed_to_ = last_->begin;
+    limit_ = pushed_to_ + capacity;
+  }
+
+  void swap(Stack& other) noexcept {
+    std::swap(last_, other.last_);
+    std::swap(current_, other.current_);
+    std::swap(top_, other.top_);
+    std::swap(pushed_to_, other.pushed_to_);
+    std::swap(limit_, other.limit_);
+  }
+
+  Chunk* last_ = nullptr;
+  Chunk* current_ = nullptr;  // holds `top_`
+  T* top_ = nullptr;
+  T* pushed_to_ = nullptr;
+  T* limit_ = nullptr;
+};
+
+}  // namespace ad
