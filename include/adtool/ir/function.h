@@ -1,0 +1,84 @@
+// Functions and their hand-written derivative rules.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "adtool/ir/statement.h"
+
+namespace adtool::ir {
+
+// A function marked AD_RULE, with what each of its parameters stands for.
+struct Rule {
+  enum class Role : std::uint8_t { kArgument, kResult, kSeed, kSaved, kAdjoint };
+
+  struct Binding {
+    Role role = Role::kArgument;
+    std::size_t parameter = 0;        // of the function, for an argument or an adjoint
+    const Type* converted = nullptr;  // the rule reads only what this type keeps of the value
+    bool is_optional = false;         // the adjoint may be `ad::unused`
+  };
+
+  std::string spelling;
+  std::vector<Binding> bindings = {};
+  const Type* saved = nullptr;  // of a forward rule
+  // Set for a rule on numbers that only says `d_x += term;`. Its terms are written in place of a call.
+  const Function* formula = nullptr;
+
+  [[nodiscard]] bool covers(std::size_t parameter) const;
+};
+
+struct Function {
+  std::string name;          // one identifier, to derive other names from
+  std::string display = {};  // as diagnostics call it
+  std::string scope = {};    // its namespace, as `a::b`
+  SourceLocation where = 0;
+  std::vector<const Variable*> parameters = {};  // the object of a method comes first
+  const Type* result = void_type();              // a pointer, if it returns a reference
+  Block body = {};
+
+  std::vector<Rule> backward_rules = {};
+  std::optional<Rule> forward_rule = {};
+  std::optional<Rule> tangent_rule = {};
+
+  bool has_body = false;
+  bool returns_reference = false;
+  bool is_pure = false;          // writes nothing that outlives it
+  bool is_cheap = false;         // costs no more to run again than to save its result
+  bool is_constant = false;      // no derivative flows through it
+  bool is_checkpoint = false;    // runs again in the backward pass
+  bool is_in_place = false;      // changes the storage behind a handle
+  bool touches_globals = false;  // in ways that no body shows
+  bool allocates = false;        // returns as many new elements as its first argument says
+  bool frees = false;
+  // An object of a class with a constructor is built twice: by C++, in a call that the analyses ignore, and
+  // then by the constructor's body as a function, which is only emitted where it carries a derivative.
+  bool is_ignored = false;
+  bool is_constructor = false;
+  bool is_statement = false;       // its pattern is a whole statement
+  bool is_generated = false;       // the output defines it
+  bool is_derived = false;         // a pass of a derivative
+  bool is_exported = false;        // the output's header declares it
+  bool is_inline = false;          // the output's header defines it
+  bool is_always_refused = false;  // even where it touches no differentiable value
+
+  // Why it cannot be differentiated, and the way out. Set where there is neither a body nor a rule.
+  std::string obstacle = {};
+  std::string advice = {};
+  std::string comment = {};
+
+  [[nodiscard]] bool has_rule() const { return !backward_rules.empty() || tangent_rule.has_value(); }
+  // Whether its rules are all formulas, so that a call can stay inside a larger expression.
+  [[nodiscard]] bool is_formula() const;
+  [[nodiscard]] bool is_transparent() const { return has_body && !has_rule() && !is_constant; }
+};
+
+// Whether evaluating the expression writes nothing.
+bool is_pure(const ExprPtr& expr);
+
+// Sets `is_pure` and `is_cheap` from the body.
+void classify(Function& function);
+
+}  // namespace adtool::ir

@@ -1,0 +1,28 @@
+// What the generated files define.
+#pragma once
+
+#include <vector>
+
+#include "adtool/ir/module.h"
+
+namespace adtool::ir {
+
+struct Output {
+  // What the caller of one entry's derivatives sees.
+  struct Interface {
+    const Entry* entry = nullptr;
+    const Type* saved = nullptr;
+    std::vector<const Variable*> adjoints;  // for each parameter, or null
+    std::vector<bool> is_written;
+    bool has_grad = false;
+    bool uses_tensors = false;
+  };
+
+  std::vector<const Function*> functions = {};       // apart from cycles, callees first
+  std::vector<const Function*> call_operators = {};  // those of them that closures need as operator()
+  std::vector<const Variable*> globals = {};
+  std::vector<const Type*> walked = {};  // the structs that get an ad::Fields
+  std::vector<Interface> interfaces = {};
+};
+
+}  // namespace adtool::ir
