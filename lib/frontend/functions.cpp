@@ -1,0 +1,361 @@
+// Lowers the declarations of functions and globals, and decides which bodies are looked into.
+#include <llvm/ADT/StringSet.h>
+
+#include "frontend/body.h"
+#include "frontend/marks.h"
+#include "frontend/models.h"
+#include "frontend/unit.h"
+
+namespace adtool::frontend {
+
+using namespace clang;
+
+namespace {
+
+// A function of numbers with no rule among these is piecewise constant, or has an integer result.
+const llvm::StringSet<> kSteps = {
+    "floor", "ceil",   "trunc",  "round",     "rint",        "nearbyint",      "lround",      "llround",
+    "lrint", "llrint", "isnan",  "isinf",     "isfinite",    "isnormal",       "signbit",     "fpclassify",
+    "ilogb", "logb",   "isless", "isgreater", "islessequal", "isgreaterequal", "isunordered", "isinf_sign"};
+const llvm::StringSet<> kCheapMath = {"abs",      "fabs", "min",  "max",  "fmin", "fmax",    "clamp",
+                                      "copysign", "fma",  "sqrt", "fdim", "lerp", "midpoint"};
+const llvm::StringSet<> kPrinters = {"printf", "fprintf", "puts", "fputs", "fwrite", "print", "println"};
+const llvm::StringSet<> kAccessors = {"begin", "end",  "rbegin", "rend", "data",
+                                      "front", "back", "at",     "find"};
+// Library code that is short and portable enough to differentiate as it stands.
+const llvm::StringSet<> kLoweredClasses = {"plus", "minus",   "multiplies", "divides",       "negate",
+                                           "less", "greater", "less_equal", "greater_equal", "identity"};
+const llvm::StringSet<> kLoweredFunctions = {"make_unique", "make_unique_for_overwrite"};
+
+std::string quoted(const NamedDecl* decl) {
+  return '\'' + decl->getQualifiedNameAsString() + '\'';
+}
+
+bool is_number(QualType type) {
+  return type.getNonReferenceType()->isArithmeticType();
+}
+
+bool takes_writable_memory(const ir::Function& function) {
+  return llvm::any_of(function.parameters, [](const ir::Variable* parameter) {
+    return ir::is_pointer(parameter->type) && !parameter->type->const_element;
+  });
+}
+
+bool is_in_step_table(llvm::StringRef name) {
+  name.consume_front("__builtin_");
+  return kSteps.contains(name) ||
+         ((name.ends_with("f") || name.ends_with("l")) && kSteps.contains(name.drop_back()));
+}
+
+// What the declaration alone says about a function whose body is not looked into.
+void describe_external(ir::Function& function, const FunctionDecl* decl) {
+  const std::string name = name_of(decl);
+  const auto* method = dyn_cast<CXXMethodDecl>(decl);
+  const bool is_users = !in_system_header(decl) && !is_library(decl);
+  const bool promises = decl->hasAttr<ConstAttr>() || decl->hasAttr<PureAttr>();
+  if (is_math_function(decl)) {
+    function.is_pure = true;
+    function.is_constant = function.is_constant || is_in_step_table(name);
+    function.is_cheap = function.is_constant || kCheapMath.contains(name) || decl->param_empty();
+  } else if (!is_users) {
+    const bool reads_only = !takes_writable_memory(function) && !decl->isNoReturn();
+    const bool is_query = decl->isConstexpr() || decl->isOverloadedOperator() || function.has_rule() ||
+                          (method != nullptr && method->isConst()) ||
+                          (function.is_constant && !ir::is_handle(function.result));
+    const bool is_map = method != nullptr && method->getParent()->getName().ends_with("map");
+    const bool is_accessor =
+        method != nullptr && (kAccessors.contains(name) || (name == "operator[]" && !is_map));
+    function.is_pure = promises || is_accessor || (reads_only && is_query && !ir::is_void(function.result));
+    function.is_cheap = function.is_pure && function.result->is_trivial && !function.has_rule();
+    function.is_constant = function.is_constant || (is_library(decl) && kPrinters.contains(name));
+  } else {
+    // A function with a rule is taken at its word: its result depends on its arguments alone.
+    function.is_pure = promises;
+    function.touches_globals = !promises && !function.has_rule() && !function.is_constant;
+  }
+  if (function.has_rule()) return;
+  const std::string rule = "give it a derivative with AD_RULE(" + decl->getQualifiedNameAsString() + ")";
+  if (decl->isVariadic() && decl->hasBody()) {
+    function.obstacle = "it takes C's variable arguments";
+    function.advice = "pass an array, or make it a variadic template";
+  } else if (is_users) {
+    function.obstacle = "its body is not visible";
+    function.advice = "include its definition, or " + rule;
+  } else {
+    function.obstacle = "it is a library function without a rule";
+    function.advice = "write it out in arithmetic, or " + rule;
+  }
+}
+
+// The parameter that every return statement hands back.
+std::optional<std::size_t> find_returned_parameter(const ir::Function& function) {
+  if (!function.returns_reference) return std::nullopt;
+  const ir::Variable* returned = nullptr;
+  bool is_one = true;
+  ir::for_each_statement(function.body, [&](const ir::Statement& statement) {
+    if (statement.kind != ir::StatementKind::kReturn) return;
+    const ir::Variable* variable = statement.value ? statement.value->variable : nullptr;
+    is_one = is_one && variable != nullptr && variable->is_reference && (!returned || returned == variable);
+    returned = variable;
+  });
+  const auto found = llvm::find(function.parameters, returned);
+  if (!is_one || found == function.parameters.end()) return std::nullopt;
+  return found - function.parameters.begin();
+}
+
+std::string readable(const std::string& name, std::size_t position) {
+  const std::size_t start = name.starts_with("__") ? name.find_first_not_of('_') : 0;
+  return name.empty() || start == std::string::npos ? "argument_" + std::to_string(position + 1)
+                                                    : name.substr(start);
+}
+
+}  // namespace
+
+bool is_math_function(const FunctionDecl* decl) {
+  const bool is_provided = is_library(decl) || (in_system_header(decl) && !is_model(decl));
+  if (!is_provided || isa<CXXMethodDecl>(decl) || !is_number(decl->getReturnType())) return false;
+  const auto is_input = [](const ParmVarDecl* parameter) {
+    const QualType type = parameter->getType();
+    return is_number(type) && (!type->isReferenceType() || type->getPointeeType().isConstQualified());
+  };
+  const auto is_real = [](const ParmVarDecl* p) {
+    return p->getType().getNonReferenceType()->isRealFloatingType();
+  };
+  const std::string name = name_of(decl);
+  if (name == "forward" || name == "move" || name == "as_const" || name == "bit_cast") return false;
+  const bool is_known =
+      name == "min" || name == "max" || name == "clamp" || name == "abs" || is_in_step_table(name);
+  if (decl->param_empty()) return decl->getBuiltinID() != 0 && (is_known || decl->hasAttr<ConstAttr>());
+  return llvm::all_of(decl->parameters(), is_input) &&
+         (is_known || decl->getReturnType()->isRealFloatingType() ||
+          llvm::any_of(decl->parameters(), is_real));
+}
+
+bool is_memberwise(const CXXMethodDecl* method) {
+  if (!method->isUserProvided() || in_system_header(method)) {
+    if (in_system_header(method) || method->isTrivial()) return true;
+    // A defaulted member is only as simple as those of its parts.
+    const auto copies_simply = [&](QualType type) {
+      const CXXRecordDecl* part = type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+      if (part == nullptr) return true;
+      return llvm::all_of(part->methods(), [&](const CXXMethodDecl* other) {
+        const auto* constructor = dyn_cast<CXXConstructorDecl>(other);
+        const bool is_twin = isa<CXXConstructorDecl>(method)
+                                 ? constructor != nullptr && constructor->isCopyOrMoveConstructor()
+                                 : other->isCopyAssignmentOperator() || other->isMoveAssignmentOperator();
+        return !is_twin || is_memberwise(other);
+      });
+    };
+    const CXXRecordDecl* record = method->getParent();
+    return llvm::all_of(record->fields(), [&](auto* field) { return copies_simply(field->getType()); }) &&
+           llvm::all_of(record->bases(), [&](auto& base) { return copies_simply(base.getType()); });
+  }
+  const auto* constructor = dyn_cast_or_null<CXXConstructorDecl>(method->getDefinition());
+  if (constructor == nullptr || !constructor->hasTrivialBody()) return false;
+  const auto fields = constructor->getParent()->fields();
+  return constructor->getNumCtorInitializers() == std::distance(fields.begin(), fields.end()) &&
+         llvm::all_of(constructor->inits(), [](const CXXCtorInitializer* initializer) {
+           const auto* source = dyn_cast<MemberExpr>(initializer->getInit()->IgnoreUnlessSpelledInSource());
+           return source != nullptr && source->getMemberDecl() == initializer->getMember() &&
+                  isa<DeclRefExpr>(source->getBase()->IgnoreParenImpCasts());
+         });
+}
+
+Unit::Unit(Sema& sema, ir::Module& module, std::vector<const DeclContext*> homes)
+    : sema(sema), ast(sema.Context), module(module), spelling(sema, module, std::move(homes)) {}
+
+ir::Function* Unit::declare(const FunctionDecl* decl) {
+  const bool is_math = is_math_function(decl);
+  const auto as_passed = [&](QualType type) {
+    return is_math ? type.getNonReferenceType().getUnqualifiedType() : type;
+  };
+  const QualType result = as_passed(decl->getReturnType());
+  ir::Function* function = module.add(ir::Function{.name = identifier_for(decl),
+                                                   .display = quoted(decl),
+                                                   .scope = namespace_of(decl),
+                                                   .where = encode(decl->getLocation()),
+                                                   .result = type(result),
+                                                   .returns_reference = result->isReferenceType(),
+                                                   .is_constant = has_mark(decl, "ad.const"),
+                                                   .is_checkpoint = has_mark(decl, "ad.checkpoint"),
+                                                   .is_in_place = has_mark(decl, "ad.in_place"),
+                                                   .is_constructor = isa<CXXConstructorDecl>(decl)});
+  if (const auto* method = dyn_cast<CXXMethodDecl>(decl); method != nullptr && method->isInstance()) {
+    const QualType object = type_of(method->getParent());
+    function->parameters.push_back(
+        variable("self", ast.getLValueReferenceType(method->isConst() ? object.withConst() : object),
+                 ir::Storage::kParameter));
+    if (method->getParent()->isLambda()) {
+      function->name = ir::snake_case(type(object)->name);
+      function->display = "a lambda";
+    }
+  }
+  for (const ParmVarDecl* source : decl->parameters()) {
+    ir::Variable* parameter = variable(readable(name_of(source), function->parameters.size()),
+                                       as_passed(source->getType()), ir::Storage::kParameter);
+    parameter->where = encode(source->getLocation());
+    parameter->is_users = true;
+    parameter->is_constant = is_const_parameter(decl, source->getFunctionScopeIndex());
+    function->parameters.push_back(parameter);
+  }
+  return function;
+}
+
+const FunctionDecl* Unit::definition_to_lower(const FunctionDecl* decl) {
+  if (is_library(decl)) {
+    const auto* method = dyn_cast<CXXMethodDecl>(decl);
+    const bool is_lowered = in_namespace(decl, "std") &&
+                            (method != nullptr ? kLoweredClasses.contains(method->getParent()->getName())
+                                               : kLoweredFunctions.contains(name_of(decl)));
+    if (!is_lowered) return find_model(sema, decl);
+  }
+  const bool is_runtime = in_system_header(decl) && in_namespace(decl, "ad") && !is_model(decl);
+  if (decl->isVariadic() || (is_runtime && (isa<CXXMethodDecl>(decl) || has_mark(decl, "ad.const"))))
+    return nullptr;
+  if (!decl->hasBody() && decl->isImplicitlyInstantiable()) {
+    sema.InstantiateFunctionDefinition(decl->getLocation(), const_cast<FunctionDecl*>(decl), true);
+  }
+  const FunctionDecl* definition = nullptr;
+  return decl->hasBody(definition) && definition->getBody() != nullptr ? definition : nullptr;
+}
+
+const ir::Function* Unit::function(const FunctionDecl* decl) {
+  if (const auto found = functions_.find(decl->getCanonicalDecl()); found != functions_.end()) {
+    return found->second;
+  }
+  const FunctionDecl* definition = is_math_function(decl) ? nullptr : definition_to_lower(decl);
+  ir::Function* function = declare(definition != nullptr ? definition : decl);
+  functions_[decl->getCanonicalDecl()] = function;
+  if (definition != nullptr && definition->getCanonicalDecl() != decl->getCanonicalDecl()) {
+    function->name = identifier_for(decl);
+    function->display = quoted(decl);
+  }
+  attach_rules(*function, decl);
+  if (definition == nullptr || (function->has_rule() && in_system_header(decl))) {
+    describe_external(*function, decl);
+    return function;
+  }
+  const auto* method = dyn_cast<CXXMethodDecl>(decl);
+  const bool is_hidden =
+      method != nullptr && (method->getParent()->isLambda() || decl->getAccess() != AS_public);
+  if (is_hidden || is_model(decl) || function->is_constructor) {
+    function->is_generated = true;
+    function->name = module.claim_name(function->name);
+    function->scope = module.home;
+  }
+  if (method != nullptr && method->getParent()->isLambda()) {
+    types_.at(type_of(method->getParent()).getCanonicalType().getTypePtr())
+        ->call_operators.push_back(function);
+  }
+  define(*function, definition);
+  return function;
+}
+
+void Unit::define(ir::Function& function, const FunctionDecl* definition) {
+  function.has_body = true;
+  Body(*this, function, definition).lower();
+  ir::classify(function);
+  const std::optional<std::size_t> returned = find_returned_parameter(function);
+  bool is_recursive = false;
+  for (const ir::Statement& statement : function.body) {
+    ir::for_each_node(statement, [&](const ir::ExprPtr& node) { is_recursive |= node->callee == &function; });
+  }
+  if (!returned || is_recursive || function.has_rule()) return;
+  returned_parameters_[&function] = *returned;
+  function.result = ir::void_type();
+  function.returns_reference = false;
+  ir::for_each_block(function.body, [](ir::Block& block) {
+    for (ir::Statement& statement : block) {
+      if (statement.kind == ir::StatementKind::kReturn) statement.value = nullptr;
+    }
+  });
+  if (function.body.back().kind == ir::StatementKind::kReturn) function.body.pop_back();
+}
+
+std::optional<std::size_t> Unit::returned_parameter(const ir::Function* function) const {
+  const auto found = returned_parameters_.find(function);
+  return found == returned_parameters_.end() ? std::nullopt : std::optional(found->second);
+}
+
+void Unit::finish() {
+  while (!put_off_.empty()) {
+    const auto [function, definition] = put_off_.back();
+    put_off_.pop_back();
+    define(*function, definition);
+  }
+}
+
+const ir::Variable* Unit::global(const VarDecl* decl) {
+  const ir::Variable*& known = globals_[decl->getCanonicalDecl()];
+  if (known == nullptr) {
+    ir::Variable* added =
+        variable(spelling.name(decl), decl->getMostRecentDecl()->getType(), ir::Storage::kGlobal);
+    added->where = encode(decl->getLocation());
+    added->is_static = !decl->isExternallyVisible();
+    known = added;
+  }
+  return known;
+}
+
+std::vector<const FunctionDecl*> Unit::pointer_targets(QualType function_type) {
+  if (!address_taken_) {
+    llvm::SetVector<const FunctionDecl*> found;
+    std::set<const Stmt*> callees;
+    const auto note = [&](const Stmt* node) {
+      if (const auto* call = dyn_cast<CallExpr>(node))
+        callees.insert(call->getCallee()->IgnoreParenImpCasts());
+      const auto* name = dyn_cast<DeclRefExpr>(node);
+      const auto* target = name != nullptr ? dyn_cast<FunctionDecl>(name->getDecl()) : nullptr;
+      if (target != nullptr && !callees.contains(node)) found.insert(target->getCanonicalDecl());
+      const auto* lambda = dyn_cast<LambdaExpr>(node);
+      if (lambda != nullptr && lambda->capture_size() == 0 && !lambda->isGenericLambda() &&
+          !lambda->getLambdaClass()->isDependentContext()) {
+        found.insert(lambda->getCallOperator());
+      }
+      return false;
+    };
+    for_each_declaration(ast.getTranslationUnitDecl(), [&](const Decl* decl) {
+      if (in_system_header(decl)) return;
+      if (const auto* variable = dyn_cast<VarDecl>(decl)) any_child(variable->getInit(), note);
+      const auto* function = dyn_cast<FunctionDecl>(decl);
+      if (function == nullptr) return;
+      any_child(function->getBody(), note);
+      if (const FunctionTemplateDecl* pattern = function->getDescribedFunctionTemplate()) {
+        for (const FunctionDecl* instance : pattern->specializations()) any_child(instance->getBody(), note);
+      }
+    });
+    address_taken_.emplace(found.begin(), found.end());
+  }
+  const auto* wanted = function_type->castAs<FunctionProtoType>();
+  std::vector<const FunctionDecl*> targets;
+  for (const FunctionDecl* target : *address_taken_) {
+    const auto* offered = target->getType()->getAs<FunctionProtoType>();
+    const auto same = [&](QualType a, QualType b) { return ast.hasSameType(a, b); };
+    if (offered != nullptr && same(offered->getReturnType(), wanted->getReturnType()) &&
+        std::ranges::equal(offered->getParamTypes(), wanted->getParamTypes(), same)) {
+      targets.push_back(target);
+    }
+  }
+  return targets;
+}
+
+std::vector<const CXXRecordDecl*> Unit::classes_derived_from(const CXXRecordDecl* base) {
+  std::vector<const CXXRecordDecl*> classes;
+  const auto consider = [&](const CXXRecordDecl* record) {
+    if (!record->isThisDeclarationADefinition() || record->isDependentContext() || record->isAbstract())
+      return;
+    const bool derives = declaresSameEntity(record, base) || record->isDerivedFrom(base);
+    if (derives && !llvm::is_contained(classes, record)) classes.push_back(record);
+  };
+  for_each_declaration(ast.getTranslationUnitDecl(), [&](const Decl* decl) {
+    const auto* record = dyn_cast<CXXRecordDecl>(decl);
+    if (record == nullptr) return;
+    consider(record);
+    if (const ClassTemplateDecl* pattern = record->getDescribedClassTemplate()) {
+      for (const CXXRecordDecl* instance : pattern->specializations()) consider(instance);
+    }
+  });
+  return classes;
+}
+
+}  // namespace adtool::frontend

@@ -1,0 +1,91 @@
+#include "frontend/models.h"
+
+#include <clang/Sema/Overload.h>
+
+#include "frontend/marks.h"
+#include "frontend/spelling.h"
+
+namespace adtool::frontend {
+
+using namespace clang;
+
+namespace {
+
+constexpr llvm::StringRef kModelNamespace = "library_models";
+
+DeclContext* model_namespace(ASTContext& ast) {
+  DeclContext* context = ast.getTranslationUnitDecl();
+  for (const llvm::StringRef name : {llvm::StringRef("ad"), llvm::StringRef("detail"), kModelNamespace}) {
+    context = context->lookup(&ast.Idents.get(name)).find_first<NamespaceDecl>();
+    if (context == nullptr) return nullptr;
+  }
+  return context;
+}
+
+// `accumulate`, `vector_insert`, `complex_multiply`, `complex_exp`.
+std::string model_name(const FunctionDecl* decl) {
+  const std::string name = identifier_for(decl);
+  const bool is_complex =
+      !isa<CXXMethodDecl>(decl) && !decl->isOverloadedOperator() &&
+      llvm::any_of(decl->parameters(), [](auto* p) { return library_class(p->getType()) == "complex"; });
+  return is_complex ? "complex_" + name : name;
+}
+
+// A stand-in walks with indices, so it needs iterators over contiguous memory.
+bool is_other_iterator(QualType type) {
+  const llvm::StringRef name = library_class(type);
+  return name.contains_insensitive("iterator") && name != "__normal_iterator" &&
+         name != "back_insert_iterator";
+}
+
+}  // namespace
+
+bool is_model(const Decl* decl) {
+  const auto* space = dyn_cast<NamespaceDecl>(decl->getDeclContext()->getEnclosingNamespaceContext());
+  return space != nullptr && space->getName() == kModelNamespace;
+}
+
+const FunctionDecl* find_model(Sema& sema, const FunctionDecl* decl) {
+  ASTContext& ast = sema.Context;
+  DeclContext* models = model_namespace(ast);
+  if (models == nullptr || isa<CXXConstructorDecl>(decl) || decl->isVariadic()) return nullptr;
+  if (!in_namespace(decl, "std") && !decl->isExternC()) return nullptr;
+  const DeclContextLookupResult found = models->lookup(&ast.Idents.get(model_name(decl)));
+  if (found.empty()) return nullptr;
+
+  std::vector<QualType> types;
+  if (const auto* method = dyn_cast<CXXMethodDecl>(decl); method != nullptr && method->isInstance()) {
+    types.push_back(ast.getLValueReferenceType(method->getFunctionObjectParameterType()));
+  }
+  for (const ParmVarDecl* parameter : decl->parameters()) types.push_back(parameter->getType());
+  if (llvm::any_of(types, is_other_iterator)) return nullptr;
+  const SourceLocation where = decl->getLocation();
+  std::vector<Expr*> arguments;
+  arguments.reserve(types.size());
+  for (const QualType type : types) {
+    arguments.push_back(
+        new (ast) OpaqueValueExpr(where, type.getNonReferenceType(), Expr::getValueKindForType(type)));
+  }
+
+  // A stand-in that does not compile for these types is no error of the user's: the call stays unknown.
+  DiagnosticsEngine& diagnostics = sema.getDiagnostics();
+  diagnostics.setSuppressAllDiagnostics(true);
+  const DiagnosticErrorTrap errors(diagnostics);
+  OverloadCandidateSet candidates(where, OverloadCandidateSet::CSK_Normal);
+  for (NamedDecl* model : found) {
+    if (auto* pattern = dyn_cast<FunctionTemplateDecl>(model)) {
+      sema.AddTemplateOverloadCandidate(pattern, DeclAccessPair::make(model, AS_public), nullptr, arguments,
+                                        candidates);
+    }
+  }
+  OverloadCandidateSet::iterator best{};
+  FunctionDecl* model =
+      candidates.BestViableFunction(sema, where, best) == OR_Success ? best->Function : nullptr;
+  if (model != nullptr) sema.InstantiateFunctionDefinition(where, model, true);
+  diagnostics.setSuppressAllDiagnostics(false);
+  return model != nullptr && model->hasBody() && !model->isInvalidDecl() && !errors.hasErrorOccurred()
+             ? model
+             : nullptr;
+}
+
+}  // namespace adtool::frontend

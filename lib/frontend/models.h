@@ -1,0 +1,13 @@
+// Finds the stand-ins that <ad/detail/library_models.h> offers for functions of the standard library.
+#pragma once
+
+#include "frontend/clang.h"
+
+namespace adtool::frontend {
+
+// The instantiated stand-in that takes the same arguments as `decl`, its object first; or null.
+const clang::FunctionDecl* find_model(clang::Sema& sema, const clang::FunctionDecl* decl);
+
+bool is_model(const clang::Decl* decl);
+
+}  // namespace adtool::frontend
