@@ -1,0 +1,53 @@
+// Which memory still holds, when the backward pass runs, what the forward pass read from it.
+#pragma once
+
+#include <optional>
+
+#include "adtool/analysis/activity.h"
+
+namespace adtool::analysis {
+
+// Tells each instance what its callers alias and overwrite.
+void share_contexts(const Activity& activity);
+
+// A loop whose counter can be run backwards: `for (i = first; i < or > bound; i += stride)`.
+struct CountedLoop {
+  ir::ExprPtr first;
+  ir::ExprPtr bound;   // exclusive
+  ir::ExprPtr stride;  // positive
+  bool is_down = false;
+
+  [[nodiscard]] bool is_unit() const;
+};
+
+class Availability {
+ public:
+  explicit Availability(const Instance& instance) : instance_(instance), timeline_(instance.timeline) {}
+
+  [[nodiscard]] bool may_alias(const Location* a, const Location* b) const;
+  [[nodiscard]] bool may_alias(const Locations& a, const Locations& b) const;
+  // The time of the last write in [from, to], or -1.
+  [[nodiscard]] int last_write(const Locations& locations, int from, int to) const;
+  [[nodiscard]] bool is_written_in(const Locations& locations, const ir::Statement* statement) const;
+  // By this function, in a later statement or iteration.
+  [[nodiscard]] bool changes_after(const Location* location, ir::Point point) const;
+  // The same, or by a caller before the backward pass comes back here.
+  [[nodiscard]] bool is_overwritten(const Location* location, ir::Point point) const;
+  // Whether the backward pass can read the caller's memory again.
+  [[nodiscard]] bool is_stable(const Location* location, ir::Point point) const;
+
+  // The local variable that all of `locations` lie in, if it could live in the saved struct instead.
+  [[nodiscard]] const ir::Variable* keepable(const Locations& locations, ir::Point point) const;
+  // Whether the pointer can be worked out again from variables and indices.
+  [[nodiscard]] bool is_static(const ir::ExprPtr& pointer) const;
+  // Whether the backward call can be given a copy of what this reference argument refers to.
+  [[nodiscard]] bool can_copy_argument(const ir::Statement& call, std::size_t index) const;
+
+  [[nodiscard]] std::optional<CountedLoop> counted(const ir::Statement& loop) const;
+
+ private:
+  const Instance& instance_;
+  const Timeline& timeline_;
+};
+
+}  // namespace adtool::analysis

@@ -1,0 +1,282 @@
+#include "adtool/analysis/availability.h"
+
+#include <algorithm>
+#include <climits>
+#include <ranges>
+
+namespace adtool::analysis {
+
+using ir::ExprKind;
+using ir::ExprPtr;
+using ir::StatementKind;
+
+namespace {
+
+bool is_global(const Location* location) {
+  return location->variable != nullptr && location->variable->storage == ir::Storage::kGlobal;
+}
+
+bool is_read_only(const Location* location) {
+  return is_global(location) && location->pointers == 0 && location->variable->is_const;
+}
+
+bool overlaps_any(const Location* location, const Locations& others) {
+  return std::ranges::any_of(others, [&](const Location* other) {
+    return other->object == location->object && overlap(other, location);
+  });
+}
+
+bool may_have_type(const Location* a, const Location* b) {
+  if (a->type == nullptr || b->type == nullptr) return true;
+  const auto whole = [](const Location* location) {
+    return location->step == Step::kSize ? location->parent->type : location->type;
+  };
+  if (a->step == Step::kSize)
+    return ir::may_contain(whole(b), whole(a)) &&
+           (b->step == Step::kSize || ir::has_dynamic_shape(b->type) || !b->type->is_trivial);
+  if (b->step == Step::kSize) return may_have_type(b, a);
+  return ir::may_contain(a->type, b->type) || ir::may_contain(b->type, a->type);
+}
+
+// Passes on to a callee what is true of its memory at one call.
+bool share_context(const Instance& caller, const ir::Statement& statement) {
+  const ExprPtr& call = statement.value;
+  Instance& callee = *caller.callee(call);
+  const Availability availability(caller);
+  const Summary& summary = callee.memory.summary();
+  const auto size = [&] {
+    return callee.aliases.size() + callee.overwritten.size() + callee.unavailable.size() +
+           (callee.is_called ? 1 : 0);
+  };
+  const std::size_t before = size();
+  callee.is_called = true;
+
+  Locations touched = summary.reads;
+  touched.insert(summary.writes.begin(), summary.writes.end());
+  for (const Location* theirs : touched) {
+    const Locations ours = caller.memory.at_call(call, theirs);
+    for (const Location* written : summary.writes) {
+      if (written->object != theirs->object &&
+          availability.may_alias(caller.memory.at_call(call, written), ours)) {
+        callee.aliases.insert(std::minmax(written->object, theirs->object, ByCreation()));
+      }
+    }
+    // The call's own writes are the callee's to order, unless the call is repeated or its result lands there.
+    const ir::Point after{&statement, true};
+    const ExprPtr to = ir::destination(statement);
+    const bool is_assigned = to && availability.may_alias(caller.memory.places(to), ours);
+    if (is_assigned ||
+        std::ranges::any_of(ours, [&](auto* l) { return availability.is_overwritten(l, after); })) {
+      callee.overwritten.insert(theirs);
+    }
+
+    const auto position = std::ranges::find(callee.function.parameters, theirs->variable);
+    const std::size_t index = position - callee.function.parameters.begin();
+    const bool is_direct = position != callee.function.parameters.end() && theirs->pointers == 1 &&
+                           ir::is_pointer((*position)->type);
+    if (is_direct && availability.can_copy_argument(statement, index)) continue;
+    const auto is_stable = [&](const Location* location) {
+      return availability.is_stable(location, after) || (is_direct && location->root->step == Step::kValue);
+    };
+    const bool is_kept = is_direct && availability.is_static(call->operands[index]) &&
+                         availability.keepable(ours, after) != nullptr;
+    if (is_assigned || !(is_kept || std::ranges::all_of(ours, is_stable))) callee.unavailable.insert(theirs);
+  }
+  return size() != before;
+}
+
+}  // namespace
+
+void share_contexts(const Activity& activity) {
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (const Instance* caller : std::views::reverse(activity.instances())) {
+      if (caller->entry == nullptr && !caller->is_called) continue;
+      ir::for_each_statement(caller->function.body, [&](const ir::Statement& statement) {
+        if (caller->is_active_call(statement) && caller->callee(statement.value) != nullptr)
+          changed |= share_context(*caller, statement);
+      });
+    }
+  }
+}
+
+bool CountedLoop::is_unit() const {
+  std::int64_t step = 0;
+  return ir::integer_value(stride, step) && step == 1;
+}
+
+bool Availability::may_alias(const Location* a, const Location* b) const {
+  if (a->object == b->object) return overlap(a, b);
+  if (!a->is_external || !b->is_external || is_read_only(a) || is_read_only(b)) return false;
+  if (a->step == Step::kUnknown || b->step == Step::kUnknown) {
+    if (is_global(a) || is_global(b)) return true;
+  } else if (!may_have_type(a, b) || (a->pointers == 0 && b->pointers == 0)) {
+    return false;
+  } else if (instance_.entry != nullptr && !a->variable->is_restrict && !b->variable->is_restrict) {
+    return true;
+  }
+  return instance_.aliases.contains(std::minmax(a->object, b->object, ByCreation()));
+}
+
+bool Availability::may_alias(const Locations& a, const Locations& b) const {
+  return std::ranges::any_of(a, [&](const Location* x) {
+    return std::ranges::any_of(b, [&](const Location* y) { return may_alias(x, y); });
+  });
+}
+
+int Availability::last_write(const Locations& locations, int from, int to) const {
+  int last = -1;
+  for (const Location* location : locations) {
+    for (const Timeline::Writes& writes :
+         location->is_external ? timeline_.external_writes() : timeline_.writes_to(location->object)) {
+      const auto end = std::ranges::upper_bound(writes.times, to);
+      if (end != writes.times.begin() && end[-1] >= from && end[-1] > last &&
+          may_alias(location, writes.location))
+        last = end[-1];
+    }
+  }
+  return last;
+}
+
+bool Availability::is_written_in(const Locations& locations, const ir::Statement* statement) const {
+  const Timeline::Span& span = timeline_.span(statement);
+  return last_write(locations, span.begin, span.end) >= 0;
+}
+
+bool Availability::changes_after(const Location* location, ir::Point point) const {
+  // Each iteration of a loop has its own copy of a variable that is declared inside.
+  const ir::Statement* declared =
+      location->pointers == 0 ? timeline_.declaration(location->variable) : nullptr;
+  const int born = declared != nullptr ? timeline_.span(declared).begin : -1;
+  int from = timeline_.time(point);
+  for (const ir::Statement* loop = timeline_.span(point.statement).loop; loop != nullptr;
+       loop = timeline_.span(loop).loop) {
+    if (timeline_.span(loop).begin >= born) from = timeline_.span(loop).begin;
+  }
+  return last_write({location}, from, INT_MAX) >= 0;
+}
+
+bool Availability::is_overwritten(const Location* location, ir::Point point) const {
+  return changes_after(location, point) || overlaps_any(location, instance_.overwritten);
+}
+
+bool Availability::is_stable(const Location* location, ir::Point point) const {
+  if (!location->is_external || location->step == Step::kUnknown) return false;
+  // A tensor argument is usually a temporary of the caller's, and its handle is cheap to save.
+  const Location* object = location->object;
+  const bool is_tensor_argument = object->pointers == 1 && object->type != nullptr &&
+                                  ir::is_handle(object->type) && location->variable->is_reference;
+  return !is_tensor_argument && !changes_after(location, point) &&
+         !overlaps_any(location, instance_.unavailable);
+}
+
+const ir::Variable* Availability::keepable(const Locations& locations, ir::Point point) const {
+  if (locations.empty()) return nullptr;
+  const ir::Variable* variable = (*locations.begin())->variable;
+  const ir::Statement* declared = timeline_.declaration(variable);
+  if (declared == nullptr || declared->kind != StatementKind::kDeclare) return nullptr;
+  const ir::Type* type = variable->type;
+  const ir::Type* item = type;
+  while (item->kind == ir::TypeKind::kArray) item = item->element;
+  if (ir::holds_pointers(type) || ir::holds_handles(type) || item->has_destructor ||
+      !item->is_default_constructible)
+    return nullptr;
+  const bool is_unchanged = std::ranges::all_of(locations, [&](const Location* location) {
+    return location->variable == variable && location->pointers == 0 && !changes_after(location, point);
+  });
+  return is_unchanged ? variable : nullptr;
+}
+
+bool Availability::is_static(const ExprPtr& pointer) const {
+  switch (pointer->kind) {
+    case ExprKind::kLiteral:
+      return true;
+    case ExprKind::kAddressOf: {
+      ExprPtr place = pointer->operands[0];
+      while (place->kind == ExprKind::kField || place->kind == ExprKind::kElement) place = place->operands[0];
+      return place->kind != ExprKind::kDeref || is_static(place->operands[0]);
+    }
+    case ExprKind::kCast:
+      return pointer->text != "get" && pointer->type->wrapper.empty() &&
+             ir::is_pointer(pointer->operands[0]->type) && is_static(pointer->operands[0]);
+    case ExprKind::kBinary:
+      return is_static(pointer->operands[0]);
+    case ExprKind::kSelect:
+      return is_static(pointer->operands[1]) && is_static(pointer->operands[2]);
+    case ExprKind::kVariable: {
+      const ir::Statement* declared = timeline_.declaration(pointer->variable);
+      return timeline_.is_fixed(pointer->variable) && pointer->type->wrapper.empty() &&
+             (declared == nullptr || is_static(declared->value));
+    }
+    default:
+      return false;
+  }
+}
+
+bool Availability::can_copy_argument(const ir::Statement& call, std::size_t index) const {
+  const ir::Variable* parameter = call.value->callee->parameters[index];
+  const ir::Type* type = parameter->type->element;
+  if (!parameter->is_reference || !ir::is_small(type) || ir::holds_pointers(type) || type->hides_reals)
+    return false;
+  return !may_alias(instance_.memory.writes(call.value),
+                    instance_.memory.targets(call.value->operands[index]));
+}
+
+std::optional<CountedLoop> Availability::counted(const ir::Statement& loop) const {
+  if (loop.variable == nullptr || !loop.value || loop.value->kind != ExprKind::kBinary ||
+      loop.otherwise.size() != 1)
+    return std::nullopt;
+  const ir::Statement& step = loop.otherwise[0];
+  const ExprPtr counter = ir::use(loop.variable);
+  if (step.kind != StatementKind::kAssign || !ir::equal(step.target, counter) ||
+      (step.op != "+=" && step.op != "-="))
+    return std::nullopt;
+  CountedLoop result{loop.target, nullptr, ir::without_conversions(step.value), step.op == "-="};
+
+  std::string op = loop.value->text;
+  ExprPtr left = ir::without_conversions(loop.value->operands[0]);
+  ExprPtr bound = ir::without_conversions(loop.value->operands[1]);
+  if (ir::mentions(bound, loop.variable)) {
+    std::swap(left, bound);
+    op[0] = op[0] == '<' ? '>' : op[0] == '>' ? '<' : op[0];
+  }
+  const auto is_index = [](const ir::Type* type) {
+    return type->kind == ir::TypeKind::kDiscrete && type->bytes >= sizeof(int);
+  };
+  if (!is_index(counter->type) || bound->type->kind != ir::TypeKind::kDiscrete ||
+      result.stride->type->kind != ir::TypeKind::kDiscrete)
+    return std::nullopt;
+  // The comparison has to mean the same in the counter's own type, in which the reverse loop counts.
+  std::int64_t constant = 0;
+  const bool starts_in_range = ir::integer_value(result.first, constant) && constant >= 0;
+  const bool is_unsigned = loop.value->operands[0]->type->is_unsigned;
+  if (is_unsigned && !counter->type->is_unsigned && !(starts_in_range && !result.is_down))
+    return std::nullopt;
+  std::int64_t shift = 0;
+  if (left->kind == ExprKind::kBinary && left->text == "+" && ir::integer_value(left->operands[1], shift))
+    left = ir::without_conversions(left->operands[0]);
+  if (!ir::equal(left, counter)) return std::nullopt;
+  if (op == "!=" && result.is_unit()) op = result.is_down ? ">" : "<";
+  if (op != (result.is_down ? ">" : "<") && op != (result.is_down ? ">=" : "<=")) return std::nullopt;
+  if (op.size() == 2) shift += result.is_down ? 1 : -1;
+  if (counter->type->is_unsigned && shift > 0) return std::nullopt;  // the bound could wrap
+  if (bound->type != counter->type && !ir::integer_value(bound, constant))
+    bound = ir::cast("static_cast", counter->type, bound);
+  result.bound = ir::offset(bound, -shift);
+
+  bool is_left_early = may_exit(loop);
+  ir::for_each_statement(loop.body, [&](const ir::Statement& statement) {
+    is_left_early |=
+        statement.kind == StatementKind::kExit && statement.label == loop.label && statement.op == "break";
+  });
+  Locations fixed = instance_.memory.reads(result.bound);
+  fixed.merge(instance_.memory.reads(result.stride));
+  const int body_end = timeline_.span(&step).begin - 1;
+  if (is_left_early || is_written_in(fixed, &loop) ||
+      last_write(instance_.memory.places(counter), timeline_.span(&loop).begin + 1, body_end) >= 0) {
+    return std::nullopt;
+  }
+  return result;
+}
+
+}  // namespace adtool::analysis

@@ -1,0 +1,201 @@
+#include "adtool/analysis/refusals.h"
+
+#include <algorithm>
+
+namespace adtool::analysis {
+
+using ir::ExprKind;
+using ir::ExprPtr;
+
+namespace {
+
+constexpr int kLongestChain = 8;
+
+bool is_global(const Location* object) {
+  return object->variable != nullptr && object->variable->storage == ir::Storage::kGlobal;
+}
+
+class Checker {
+ public:
+  Checker(ir::Module& module, const Instance& instance, const Location* active_global)
+      : module_(module), instance_(instance), memory_(instance.memory), active_global_(active_global) {}
+
+  void run() {
+    if (instance_.entry != nullptr) check_interface();
+    ir::for_each_statement(instance_.function.body, [&](const ir::Statement& statement) {
+      where_ = statement.origin ? statement.origin->where : instance_.function.where;
+      for (const ExprPtr& expr : {statement.target, statement.value}) {
+        ir::for_each_node(expr, [&](const ExprPtr& node) { check_node(node); });
+      }
+      check_store(statement);
+    });
+  }
+
+ private:
+  void report(const std::string& text, const std::string& advice, ir::SourceLocation where = 0) {
+    refuse(module_, instance_, where != 0 ? where : where_, text, advice);
+  }
+
+  bool any_varied(const Locations& locations) const {
+    return std::ranges::any_of(
+        locations, [&](auto* l) { return instance_.varied.contains(l->object) && may_hold_reals(l); });
+  }
+
+  void check_interface() {
+    const ir::Function& function = instance_.function;
+    where_ = function.where;
+    if (ir::holds_real_pointers(function.result)) {
+      report("cannot differentiate " + function.display + ": it returns a pointer or a reference",
+             "return the value");
+    }
+    if (std::ranges::none_of(instance_.entry->differentiable, std::identity())) {
+      report("cannot differentiate " + function.display + ": no parameter is differentiable",
+             "a parameter has to hold floating-point data and not be marked AD_CONST");
+    }
+    for (std::size_t i = 0; i < function.parameters.size(); ++i) {
+      const ir::Variable* parameter = function.parameters[i];
+      const auto is_behind = [&](const Location* object) {
+        return object->variable == parameter && object->is_external;
+      };
+      if (!instance_.entry->differentiable[i] && std::ranges::any_of(instance_.varied, is_behind)) {
+        report("'" + parameter->name +
+                   "' has no adjoint, but its memory is written with differentiable values or used in place "
+                   "of memory that has one",
+               "let it be differentiable, or copy it into a local variable first", parameter->where);
+      }
+    }
+  }
+
+  void check_store(const ir::Statement& statement) {
+    const ExprPtr to =
+        statement.kind == ir::StatementKind::kAppend ? statement.target : ir::destination(statement);
+    if (!to || !statement.value || !instance_.is_varied(statement.value)) return;
+    for (const Location* location : memory_.places(to)) {
+      if (location->is_constant) report_constant_field();
+      if (location->step == Step::kUnknown) {
+        report("cannot differentiate a store into memory that adtool cannot follow",
+               "keep the value in a variable, an array or a vector");
+      }
+    }
+  }
+
+  void report_constant_field() {
+    report("a differentiable value is stored in a field marked AD_CONST",
+           "remove the mark, or stop the gradient explicitly");
+  }
+
+  void check_node(const ExprPtr& node) {
+    if (ir::is_call(node)) check_call(node);
+    for (std::size_t i = 0; node->kind == ExprKind::kConstruct && i < node->fields.size(); ++i) {
+      if (node->fields[i] != nullptr && node->fields[i]->is_constant &&
+          instance_.is_varied(node->operands[i]))
+        report_constant_field();
+    }
+  }
+
+  void check_rule(const ExprPtr& call) {
+    const ir::Function& callee = *call->callee;
+    for (std::size_t i = 0; i < callee.parameters.size(); ++i) {
+      const ir::Variable* parameter = callee.parameters[i];
+      const auto covers = [&](const ir::Rule& rule) { return rule.covers(i); };
+      if (parameter->is_constant || !instance_.is_varied(call->operands[i]) ||
+          std::ranges::any_of(callee.backward_rules, covers))
+        continue;
+      report("cannot differentiate " + callee.display + " with respect to '" + parameter->name +
+                 "': no rule has that adjoint",
+             "mark the parameter or field that the argument comes from AD_CONST, or add an AD_RULE with 'd_" +
+                 parameter->name + "'",
+             call->where);
+    }
+  }
+
+  // The call without a body, in this call or below it, that may touch globals.
+  static ExprPtr find_blind_call(const ExprPtr& call, std::set<const ir::Function*>& seen) {
+    if (call->callee->touches_globals) return call;
+    ExprPtr found;
+    if (!seen.insert(call->callee).second) return found;
+    for (const ir::Statement& statement : call->callee->body) {
+      ir::for_each_node(statement, [&](const ExprPtr& node) {
+        if (!found && ir::is_call(node)) found = find_blind_call(node, seen);
+      });
+    }
+    return found;
+  }
+
+  void check_call(const ExprPtr& call) {
+    const ir::Function& callee = *call->callee;
+    const std::string refused = "cannot differentiate " + callee.display;
+    if (callee.is_always_refused) return report(refused, callee.advice, call->where);
+    const bool changes_storage =
+        callee.has_body && instance_.callee(call) == nullptr && memory_.summary_of(call)->changes_storage;
+    if (callee.is_in_place || changes_storage) {
+      return report(refused + ": it changes a tensor's storage, which the backward pass may still need",
+                    "fill a new tensor inside a function that returns it, or use operators", call->where);
+    }
+    if (const ExprPtr blind = active_global_ != nullptr ? find_blind_call(call, seen_) : nullptr) {
+      report("cannot differentiate " + blind->callee->display + ": it may use '" +
+                 active_global_->variable->name + "', which holds differentiable values",
+             "include its definition, or mark it AD_CONST if it does not", blind->where);
+    }
+    if (callee.is_transparent() || callee.is_ignored || callee.frees) return;
+    if (callee.has_body && any_varied_global(call)) {
+      report(refused + ": it uses a global that holds differentiable values, and its derivative does not",
+             "pass that value as an argument", call->where);
+    }
+    if (callee.has_rule()) return check_rule(call);
+    if (callee.is_constant) {
+      if (!callee.is_pure && any_varied(memory_.writes(call))) {
+        report(refused + ": it is marked AD_CONST, but overwrites differentiable values",
+               "let it return its result", call->where);
+      }
+      return;
+    }
+    for (std::size_t i = 0; i < call->operands.size(); ++i) {
+      const ExprPtr& operand = call->operands[i];
+      if (i < callee.parameters.size() && callee.parameters[i]->is_constant && callee.is_pure) continue;
+      const bool is_erased = ir::is_pointer(operand->type) && ir::is_void(operand->type->element);
+      if (instance_.is_varied(operand) || (is_erased && any_varied(memory_.targets(operand)))) {
+        return report(refused + (callee.obstacle.empty() ? "" : ": " + callee.obstacle), callee.advice,
+                      call->where);
+      }
+    }
+  }
+
+  bool any_varied_global(const ExprPtr& call) const {
+    return std::ranges::any_of(memory_.summary_of(call)->reads, [&](const Location* read) {
+      return is_global(read) && active_global_ != nullptr && any_varied({read});
+    });
+  }
+
+  ir::Module& module_;
+  const Instance& instance_;
+  const Memory& memory_;
+  const Location* active_global_;
+  ir::SourceLocation where_ = 0;
+  std::set<const ir::Function*> seen_;
+};
+
+}  // namespace
+
+void refuse(ir::Module& module, const Instance& instance, ir::SourceLocation where, const std::string& text,
+            const std::string& advice) {
+  ir::Refusal refusal{where, text, {}};
+  if (!advice.empty()) refusal.notes.push_back({where, advice});
+  int shown = 0;
+  for (const Instance* inner = &instance; inner->caller != nullptr; inner = inner->caller) {
+    if (++shown > kLongestChain && inner->caller->caller != nullptr) continue;
+    refusal.notes.push_back({inner->called_at, "in " + inner->function.display + ", which is called here"});
+  }
+  module.refuse(std::move(refusal));
+}
+
+void check(ir::Module& module, const Activity& activity) {
+  const Location* active_global = nullptr;
+  for (const Instance* instance : activity.instances()) {
+    const auto found = std::ranges::find_if(instance->varied, is_global);
+    if (found != instance->varied.end()) active_global = *found;
+  }
+  for (const Instance* instance : activity.instances()) Checker(module, *instance, active_global).run();
+}
+
+}  // namespace adtool::analysis
