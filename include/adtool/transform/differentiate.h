@@ -1,0 +1,11 @@
+// From the entries of a module to everything that the output defines.
+#pragma once
+
+#include "adtool/ir/output.h"
+
+namespace adtool::transform {
+
+// What it cannot do, it records in the module's refusals.
+ir::Output differentiate(ir::Module& module);
+
+}  // namespace adtool::transform

@@ -1,0 +1,119 @@
+// The reverse transform: one instance of a function becomes a forward and a backward function.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "transform/saved_layout.h"
+#include "transform/shadows.h"
+
+namespace adtool::transform {
+
+// How an instance's two passes are called:
+//   R forward(parameters..., forward shadows..., [result's shadow], [saved])
+//   void backward(passed parameters..., [saved], [seed], adjoints...)
+struct Derivative {
+  std::string stem;
+  ir::Function* forward = nullptr;
+  ir::Function* backward = nullptr;
+  ir::Type* saved = nullptr;
+  std::vector<std::size_t> forward_shadows, passed, adjoints;
+  bool returns_shadow = false;
+  bool has_seed = false;
+  bool saves = false;           // otherwise neither pass takes `saved`
+  bool is_pinned = false;       // `saved` must not move between the passes
+  bool changes_forward = true;  // otherwise the function itself serves as the forward pass
+  bool is_finished = false;
+};
+
+class Derivatives {
+ public:
+  Derivatives(Workshop& workshop, const analysis::Activity& activity)
+      : workshop_(workshop), activity_(activity) {}
+
+  // Transforms the instance on first use. During a recursive call, only the signatures are there.
+  const Derivative& of(const analysis::Instance& instance);
+  [[nodiscard]] const std::vector<const Derivative*>& finished() const { return finished_; }
+
+ private:
+  std::string claim_stem(const analysis::Instance& instance);
+
+  Workshop& workshop_;
+  const analysis::Activity& activity_;
+  std::map<const analysis::Instance*, Derivative> derivatives_;
+  std::vector<const Derivative*> finished_;
+};
+
+class Reverser {
+ public:
+  Reverser(Workshop& workshop, Derivatives& derivatives, const analysis::Instance& instance,
+           Derivative& derivative);
+
+  void run();
+
+ private:
+  using ExprPtr = ir::ExprPtr;
+
+  // reverse_function.cpp
+  void choose_parameters(const std::set<const ir::Variable*>* read);
+  void write_signatures();
+  ir::Block entry_prologue();
+
+  // reverse_statements.cpp
+  ir::Block block(const ir::Block& source);
+  ir::Block statement(const ir::Statement& source);
+  ir::Block loop(const ir::Statement& source);
+  void write(const ir::Statement& source, ir::Block& out);
+  void assign_number(const ir::Statement& source, ir::Block& out);
+  void change_vector(const ir::Statement& source, ir::Block& out);
+  ExprPtr take_seed(const ir::Statement& source, ir::Block& out);
+  void share_seed(const ir::Block& source);
+
+  // reverse_storage.cpp
+  ir::Block declare_adjoint(const ir::Statement& declaration);
+  void track_pointers(const ir::Statement& source);
+  void allocate_shadow(const ir::Statement& source);
+  void track_heap_shape(const ir::Statement& source);
+  void after_each_reshaping(const ir::Block& scope, const ir::Statement* from, const ExprPtr& place,
+                            const std::function<ir::Block()>& update);
+  void restore_shape(const ExprPtr& shadow, const ExprPtr& place, ir::Point point, ir::Block& out);
+  ExprPtr slot(const ir::Statement& source, const std::string& name, const ir::Type* type,
+               ExprPtr initializer = {});
+
+  // reverse_calls.cpp
+  void call(const ir::Statement& source, ir::Block& out);
+  void call_function(const ir::Statement& source, const ExprPtr& seed, ir::Block& out);
+  void call_rules(const ir::Statement& source, const ExprPtr& seed, ir::Block& out);
+  ExprPtr rule_argument(const ir::Statement& source, const ir::Rule::Binding& binding);
+  ExprPtr argument_adjoint(const ir::Statement& source, std::size_t index, ir::Block& before,
+                           ir::Block& after);
+  void replace_call(const ir::Statement& source, ExprPtr call);
+
+  // propagate.cpp. Adds `seed`, the adjoint of `value`, to the adjoints of what it was computed from.
+  void propagate(const ExprPtr& value, const ExprPtr& seed, ir::Point point, ir::Block& out,
+                 const ExprPtr& result = {});
+  void propagate_number(const ExprPtr& value, ExprPtr seed, ir::Point point, ir::Block& out,
+                        const ExprPtr& result);
+  void accumulate(const ExprPtr& adjoint, ExprPtr term, ir::Block& out);
+  ExprPtr hold(const std::string& name, const ExprPtr& value, const ir::Type* type, ir::Block& out);
+
+  Workshop& workshop_;
+  ir::Module& module_;
+  Derivatives& derivatives_;
+  const analysis::Instance& instance_;
+  Derivative& derivative_;
+  analysis::Availability availability_;
+  Shadows shadows_;
+  SavedLayout layout_;
+  ForwardEdits edits_;
+  const ir::Variable* seed_ = nullptr;
+  const ir::Variable* result_shadow_ = nullptr;
+  std::set<const ir::Variable*> returned_;  // their adjoint is the seed itself
+};
+
+// `ad::name(operands...)`. An operand that is an address is passed as a reference.
+ir::ExprPtr runtime_function(const std::string& name, const ir::Type* result,
+                             std::vector<ir::ExprPtr> operands);
+
+}  // namespace adtool::transform

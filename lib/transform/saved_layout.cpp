@@ -1,0 +1,223 @@
+#include "transform/saved_layout.h"
+
+#include <algorithm>
+
+namespace adtool::transform {
+
+using namespace ir;
+
+namespace {
+
+bool has_inner_loop(const Statement& loop) {
+  bool found = false;
+  for_each_statement(loop.body,
+                     [&](const Statement& inner) { found = found || inner.kind == StatementKind::kLoop; });
+  return found;
+}
+
+int size_of_tree(const ExprPtr& expr) {
+  int nodes = 0;
+  for_each_node(expr, [&](const ExprPtr&) { ++nodes; });
+  return nodes;
+}
+
+// A costly value that is saved in front of a statement is not computed again inside it.
+void reuse_saved(Block& saves, Block& own) {
+  const auto is_costly = [](const Statement& save) {
+    return save.kind == StatementKind::kAssign && any_node(save.value, [](auto& node) {
+             return is_call(node) && node->callee != nullptr && !node->callee->is_cheap;
+           });
+  };
+  std::ranges::stable_sort(
+      saves, {}, [&](const Statement& save) { return is_costly(save) ? size_of_tree(save.value) : 0; });
+  std::vector<std::pair<ExprPtr, ExprPtr>> held;
+  const Rewrite reuse = [&](const ExprPtr& node) -> ExprPtr {
+    const auto found = std::ranges::find_if(held, [&](auto& pair) { return equal(pair.first, node); });
+    return found == held.end() ? nullptr : found->second;
+  };
+  for (Statement& save : saves) {
+    if (!is_costly(save)) continue;
+    const ExprPtr whole = save.value;
+    save.value = rewrite(whole, reuse);
+    held.emplace_back(whole, save.target);
+  }
+  for (Statement& statement : own) {
+    if (!held.empty() && statement.kind != StatementKind::kLoop)
+      statement.value = rewrite(statement.value, reuse);
+  }
+}
+
+Block live_in(const ExprPtr& slot, Statement declaration) {
+  Block moved_in;
+  if (declaration.value && is_c_array(slot->type)) {
+    moved_in.push_back(evaluate(runtime_call(
+        void_type(), "ad::assign(" + hole(Hole::kPointee, 0) + ", " + hole(Hole::kValue, 1) + ')',
+        {address_of(slot), declaration.value})));
+  } else if (declaration.value) {
+    moved_in.push_back(assign(slot, declaration.value));
+  }
+  declaration.value = slot;
+  declaration.op = "&";
+  moved_in.push_back(std::move(declaration));
+  return moved_in;
+}
+
+}  // namespace
+
+Block ForwardEdits::apply(const Block& block) const {
+  Block out;
+  if (const auto start = starts.find(&block); start != starts.end()) out = start->second;
+  for (const Statement& statement : block) {
+    const auto found = around.find(&statement);
+    Around edits = found != around.end() ? found->second : Around{};
+    Block own = edits.replacement.value_or(Block{{.kind = statement.kind,
+                                                  .variable = statement.variable,
+                                                  .target = statement.target,
+                                                  .value = statement.value,
+                                                  .op = statement.op,
+                                                  .label = statement.label}});
+    if (is_compound(statement)) {
+      own[0].body = apply(statement.body);
+      own[0].otherwise = apply(statement.otherwise);
+    }
+    reuse_saved(edits.saves_before, own);
+    if (edits.home) own = live_in(edits.home, std::move(own[0]));
+    for (Block* part : {&edits.saves_before, &edits.before, &own, &edits.after, &edits.saves_after})
+      append(out, std::move(*part));
+  }
+  return out;
+}
+
+SavedLayout::SavedLayout(Module& module, const analysis::Instance& instance, const std::string& stem,
+                         Type* root)
+    : module_(module), instance_(instance), stem_(stem) {
+  records_[nullptr] = {root, module.local("saved", root)};
+}
+
+SavedLayout::Record& SavedLayout::record(const Statement* loop) {
+  Record& found = records_[loop];
+  if (found.type == nullptr) {
+    const bool is_nested = instance_.timeline.span(loop).loop != nullptr && loop->variable != nullptr;
+    found.type = module_.add(Type{.kind = TypeKind::kRecord, .is_generated = true});
+    found.variable = module_.local(is_nested ? "step_" + loop->variable->name : "step", found.type);
+    loops_[loop->label] = loop;
+  }
+  return found;
+}
+
+ExprPtr SavedLayout::slot(const Statement* loop, const std::string& name, const Type* type,
+                          ExprPtr initializer) {
+  Record& holder = record(loop);
+  std::string unique = name;
+  while (holder.names[unique]++ > 0) unique = name + '_' + std::to_string(holder.names[name]++);
+  // The function's record is copied whole, so none of it may be left without a value.
+  if (!initializer && loop == nullptr && type->is_trivial && type->is_default_constructible &&
+      type->kind != TypeKind::kOpaque && !type->is_generated) {
+    initializer = zero(type);
+  }
+  holder.type->is_trivial = holder.type->is_trivial && type->is_trivial;
+  return member(
+      use(holder.variable),
+      module_.add_field(*holder.type, {.name = unique, .type = type, .initializer = std::move(initializer)}));
+}
+
+const Type* SavedLayout::stack_of(const Type* type) {
+  return module_.add(Type{.spelling = "ad::Stack<" + spell(type) + '>',
+                          .wrapper = "ad::Stack",
+                          .element = type,
+                          .is_trivial = false});
+}
+
+Statement SavedLayout::bounds_marker(int label, ExprPtr first, ExprPtr bound) {
+  Statement marker = evaluate(runtime_call(
+      size_type(), "ad::trip_count(" + hole(Hole::kValue, 0) + ", " + hole(Hole::kValue, 1) + ')',
+      {std::move(first), std::move(bound)}));
+  marker.label = label;
+  return marker;
+}
+
+void SavedLayout::add_stack_operations(Block& block, bool is_forward) {
+  Block out;
+  ExprPtr count;
+  for (Statement& statement : block) {
+    if (statement.kind == StatementKind::kEvaluate && statement.label != 0) {
+      count = statement.value;
+      continue;
+    }
+    const auto found = statement.kind == StatementKind::kLoop ? loops_.find(statement.label) : loops_.end();
+    if (found != loops_.end()) {
+      const Statement& loop = *found->second;
+      const Record& pushed = records_.at(&loop);
+      const Type* item = pushed.variable->type;
+      const std::string operation = hole(Hole::kMember, 0) + (is_forward ? "push(" : "pop(");
+      const std::optional<analysis::CountedLoop> counted = analysis::Availability(instance_).counted(loop);
+      ExprPtr place = runtime_call(item, operation + ')', {address_of(pushed.stack)});
+      // An inner loop indexes its records, so that it can still be vectorised.
+      if (counted && counted->is_unit() && !counted->is_down && item->is_trivial && !has_inner_loop(loop)) {
+        if (is_forward) count = bounds_marker(0, counted->first, counted->bound).value;
+        const Variable* items = module_.local(pushed.stack->field->name, pointer_to(item));
+        out.push_back(declare(items, runtime_call(items->type, operation + hole(Hole::kValue, 1) + ')',
+                                                  {address_of(pushed.stack), count})));
+        const ExprPtr& first = count->operands[0];
+        const ExprPtr index =
+            is_zero(first) ? use(loop.variable) : binary(loop.variable->type, "-", use(loop.variable), first);
+        place = deref(offset(use(items), index));
+        // The loop's own start may change while it runs.
+        if (std::int64_t constant = 0; !integer_value(first, constant)) {
+          out.push_back(declare(module_.local("first", loop.variable->type), first));
+          place = deref(offset(
+              use(items), binary(loop.variable->type, "-", use(loop.variable), use(out.back().variable))));
+        }
+      }
+      Statement named_record = declare(pushed.variable, place);
+      named_record.op = "&";
+      statement.body.insert(statement.body.begin(), std::move(named_record));
+    }
+    out.push_back(std::move(statement));
+  }
+  block = std::move(out);
+}
+
+// As the forward pass fills them.
+void SavedLayout::order_fields(const Block& forward) {
+  std::map<const Field*, std::size_t> order;
+  for (const Statement& statement : forward) {
+    for_each_node(statement, [&](const ExprPtr& node) { order.emplace(node->field, order.size()); });
+  }
+  for (auto& [loop, each] : records_)
+    std::ranges::stable_sort(each.type->fields, {}, [&](const Field* field) { return order[field]; });
+}
+
+void SavedLayout::finish(Block& forward, Block& backward, const Variable* forward_saved,
+                         const Variable* backward_saved) {
+  std::map<const Field*, ExprPtr> lone_fields;
+  for (const auto& [label, loop] : loops_) {
+    Record& pushed = records_.at(loop);
+    std::string name = pushed.variable->name;
+    const Field* only = pushed.type->fields.size() == 1 ? pushed.type->fields[0] : nullptr;
+    if (only != nullptr && !only->initializer && !is_c_array(only->type)) {
+      pushed.variable = module_.local("saved_" + only->name, only->type);
+      lone_fields[only] = use(pushed.variable);
+      name = only->name;
+    } else {
+      const Type* named_type = module_.add_struct(camel_case(stem_ + '_' + name));
+      pushed.type->spelling = pushed.type->name = named_type->spelling;
+      pushed.type->global_spelling = named_type->global_spelling;
+      name.insert(std::string("step").size(), "s");
+    }
+    pushed.stack = slot(nullptr, name, stack_of(pushed.variable->type));
+  }
+  for (const bool is_forward : {true, false}) {
+    Block& pass = is_forward ? forward : backward;
+    for_each_block(pass, [&](Block& block) { add_stack_operations(block, is_forward); });
+    if (is_forward) order_fields(forward);
+    rewrite(pass, [&](const ExprPtr& node) -> ExprPtr {
+      if (node->variable == records_.at(nullptr).variable)
+        return named(is_forward ? forward_saved : backward_saved);
+      const auto lone = lone_fields.find(node->field);
+      return lone == lone_fields.end() ? nullptr : lone->second;
+    });
+  }
+}
+
+}  // namespace adtool::transform
