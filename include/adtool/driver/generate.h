@@ -38,6 +38,7 @@ struct EntryPoint {
 struct Generated {
   std::string header_name, header;  // model.ad.h
   std::string source_name, source;  // model.ad.cpp
+  std::string fields;               // the ad::Fields that only the source has, for a model that is no header
   std::vector<EntryPoint> entry_points;
   std::vector<std::string> compiler_flags;  // the -I, -D and -std flags that the model was parsed with
 };

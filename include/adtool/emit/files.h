@@ -1,0 +1,29 @@
+// Lays the output out as a header and a source file.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "adtool/ir/output.h"
+
+namespace adtool::emit {
+
+struct FileNames {
+  std::string model;    // for the opening comment
+  std::string include;  // how the header includes the model; empty if it must not
+  std::string header;
+};
+
+struct Files {
+  std::string header, source;
+  std::string private_fields;  // the ad::Fields that are in the source
+  bool exports_passes = true;  // otherwise the header has only f_vjp and f_grad
+};
+
+Files emit(ir::Module& module, const ir::Output& output, const FileNames& names);
+
+// Follows the .clang-format that applies to `path`, or else to `fallback`.
+std::string format(const std::string& code, const std::filesystem::path& path,
+                   const std::filesystem::path& fallback);
+
+}  // namespace adtool::emit

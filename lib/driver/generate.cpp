@@ -1,0 +1,160 @@
+#include "adtool/driver/generate.h"
+
+// LLVM 19 uses std::exchange here without including its header.
+#include <utility>
+
+#include <llvm/Support/thread.h>
+
+#include <algorithm>
+#include <exception>
+#include <stdexcept>
+
+#include "adtool/driver/resources.h"
+#include "adtool/emit/files.h"
+#include "adtool/frontend/parse.h"
+#include "adtool/transform/differentiate.h"
+
+namespace adtool {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Clang and every pass recurse over the nesting of the source and along chains of calls.
+constexpr unsigned kStackBytes = 2000U << 20;
+
+// With each folder absolute, so that the flags mean the same anywhere.
+std::vector<std::string> flags_for(const GenerateOptions& options) {
+  std::vector<std::string> given;
+  if (!options.build_directory.empty())
+    given = frontend::flags_from_database(options.build_directory, options.model);
+  given.insert(given.end(), options.compiler_flags.begin(), options.compiler_flags.end());
+  std::vector<std::string> flags;
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    const std::string& flag = given[i];
+    const bool takes_folder = flag == "-I" || flag == "-isystem" || flag == "-iquote" || flag == "-idirafter";
+    if (takes_folder && i + 1 < given.size()) {
+      flags.insert(flags.end(), {flag, fs::weakly_canonical(fs::absolute(given[++i])).string()});
+    } else if (flag.starts_with("-I") && !takes_folder) {
+      flags.insert(flags.end(), {"-I", fs::weakly_canonical(fs::absolute(flag.substr(2))).string()});
+    } else {
+      flags.push_back(flag);
+    }
+  }
+  return flags;
+}
+
+// Through a folder on the include path if there is one, so that the output can be moved; otherwise from the
+// output.
+std::string include_of(const fs::path& file, const fs::path& output, const std::vector<std::string>& flags) {
+  fs::path path = file.lexically_relative(output);
+  for (std::size_t i = 0; i + 1 < flags.size() && *path.begin() == ".."; ++i) {
+    const fs::path inside =
+        flags[i] == "-I" || flags[i] == "-iquote" ? file.lexically_relative(flags[i + 1]) : fs::path();
+    if (!inside.empty() && *inside.begin() != "..") path = inside;
+  }
+  if (path.string().find_first_of("\"\n\r") != std::string::npos) {
+    throw std::runtime_error("no #include can name '" + file.string() +
+                             "': its path has a quotation mark or a line break");
+  }
+  return '"' + path.string() + '"';
+}
+
+// The copy of a source file lies in another folder than the headers beside the original.
+void redirect_includes(ir::Module& module, const fs::path& model, const fs::path& output,
+                       const std::vector<std::string>& flags) {
+  for (std::string& include : module.includes) {
+    const fs::path beside = model.parent_path() / include.substr(1, include.size() - 2);
+    if (!include.starts_with('"') || !fs::exists(beside)) continue;
+    const std::string redirected = include_of(fs::weakly_canonical(beside), output, flags);
+    if (const std::size_t at = module.copied_declarations.find(include); at != std::string::npos)
+      module.copied_declarations.replace(at, include.size(), redirected);
+    include = redirected;
+  }
+}
+
+std::string global_type(const ir::Variable* variable) {
+  const ir::Type* type = variable->type;
+  return variable->is_reference ? ir::declarator(type->element, "&", type->const_element, true)
+                                : ir::spell(type, true);
+}
+
+EntryPoint describe(const ir::Output::Interface& interface, bool exports_passes) {
+  const ir::Function& function = *interface.entry->function;
+  EntryPoint point{.name = (function.scope.empty() ? "" : function.scope + "::") + interface.entry->name,
+                   .result_type = ir::spell(function.result, true),
+                   .saved_type = exports_passes ? interface.saved->global_spelling : "",
+                   .parameters = {},
+                   .examples = interface.entry->examples,
+                   .has_grad = interface.has_grad,
+                   .uses_tensors = interface.uses_tensors};
+  for (std::size_t i = 0; i < function.parameters.size(); ++i) {
+    const ir::Variable* parameter = function.parameters[i];
+    point.parameters.push_back({parameter->name, global_type(parameter),
+                                interface.adjoints[i] != nullptr ? global_type(interface.adjoints[i]) : "",
+                                interface.is_written[i]});
+  }
+  return point;
+}
+
+std::optional<Generated> compile(const GenerateOptions& options) {
+  if (!fs::is_regular_file(options.model)) {
+    throw std::runtime_error("cannot read '" + options.model.string() + "': " +
+                             (fs::exists(options.model) ? "it is not a file" : "there is no such file"));
+  }
+  const fs::path model = fs::weakly_canonical(fs::absolute(options.model));
+  const fs::path folder = fs::weakly_canonical(fs::absolute(options.output_directory));
+  Generated generated;
+  generated.header_name = options.model.stem().string() + ".ad.h";
+  generated.source_name = options.model.stem().string() + ".ad.cpp";
+  generated.compiler_flags = flags_for(options);
+  frontend::Request request{options.model, options.functions, options.const_parameters,
+                            generated.compiler_flags};
+  request.flags.insert(request.flags.end(), {"-isystem", runtime_include_directory().string()});
+  const std::string include = include_of(model, folder, generated.compiler_flags);
+
+  const bool succeeded = frontend::parse(request, [&](ir::Module& module) {
+    const ir::Output output = transform::differentiate(module);
+    if (!module.refusals().empty()) return;
+    redirect_includes(module, model, folder, generated.compiler_flags);
+    const emit::Files files = emit::emit(module, output,
+                                         {options.model.filename().string(),
+                                          frontend::is_header(model) ? include : "", generated.header_name});
+    generated.header = emit::format(files.header, folder / generated.header_name, model);
+    generated.source = emit::format(files.source, folder / generated.source_name, model);
+    generated.fields = files.private_fields;
+    for (const ir::Output::Interface& interface : output.interfaces)
+      generated.entry_points.push_back(describe(interface, files.exports_passes));
+
+    // C++ can refuse what the IR allows, such as naming a private type. The user should hear it from us.
+    const std::vector<frontend::SourceFile> written = {{folder / generated.header_name, generated.header},
+                                                       {folder / generated.source_name, generated.source}};
+    if (const std::optional<std::string> error = frontend::first_error(written, request)) {
+      const ir::Function& function = *module.entries.front().function;
+      module.refuse(
+          {function.where,
+           "cannot differentiate " + function.display + ": the generated code would not compile: " + *error,
+           {{function.where,
+             "if a private, local or non-copyable type is the cause, make it public and copyable at "
+             "namespace scope, or give the function that uses it an AD_RULE"}}});
+    }
+  });
+  return succeeded ? std::optional(std::move(generated)) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Generated> generate(const GenerateOptions& options) {
+  std::optional<Generated> generated;
+  std::exception_ptr failure;
+  llvm::thread(std::optional(kStackBytes), [&] {
+    try {
+      generated = compile(options);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+  }).join();
+  if (failure) std::rethrow_exception(failure);
+  return generated;
+}
+
+}  // namespace adtool

@@ -1,0 +1,130 @@
+#include "adtool/emit/files.h"
+
+#include <algorithm>
+
+#include "emit/definitions.h"
+
+namespace adtool::emit {
+
+using namespace ir;
+
+namespace {
+
+// Collects text, and opens and closes namespaces between its pieces.
+class Scoped {
+ public:
+  void add(const std::string& scope, bool is_local, const std::string& piece) {
+    if (piece.empty()) return;
+    if (is_local_ && (!is_local || scope != scope_)) text_ += "\n}  // namespace\n";
+    if (scope != scope_ && !scope_.empty()) text_ += "\n}  // namespace " + scope_ + '\n';
+    if (scope != scope_ && !scope.empty()) text_ += "\nnamespace " + scope + " {\n";
+    if (is_local && (!is_local_ || scope != scope_)) text_ += "\nnamespace {\n";
+    scope_ = scope;
+    is_local_ = is_local;
+    text_ += piece;
+  }
+
+  std::string finish() {
+    add("", false, "\n");
+    return text_;
+  }
+
+ private:
+  std::string text_, scope_;
+  bool is_local_ = false;
+};
+
+std::set<const Function*> called_before_defined(const Output& output) {
+  std::set<const Function*> defined;
+  std::set<const Function*> early;
+  for (const Function* function : output.functions) {
+    defined.insert(function);
+    for (const Statement& statement : function->body) {
+      for_each_node(statement, [&](const ExprPtr& node) {
+        if (node->callee != nullptr && node->callee->is_generated && !defined.contains(node->callee))
+          early.insert(node->callee);
+      });
+    }
+  }
+  return early;
+}
+
+std::string exposures(const PrivateFields& private_fields) {
+  std::string text;
+  for (const auto& [field, key] : private_fields.all()) {
+    text += "template struct ad::Expose<" + key->global_spelling + ", &" + field->owner->global_spelling +
+            "::" + field->name + ">;\n";
+  }
+  return text.empty() ? text : '\n' + text;
+}
+
+}  // namespace
+
+Files emit(Module& module, const Output& output, const FileNames& names) {
+  PrivateFields private_fields(module);
+  std::vector<PrintedFunction> printed;
+  printed.reserve(output.functions.size());
+  for (const Function* function : output.functions) printed.push_back(print(*function, private_fields));
+  const TypeDefinitions types(output, private_fields);
+  const bool is_header = !names.include.empty();
+  Files files;
+  std::string public_fields;
+  for (const Type* walked : output.walked) {
+    (is_header || !(walked->is_in_source || walked->is_generated) ? public_fields : files.private_fields) +=
+        fields_of(walked, private_fields);
+  }
+  files.exports_passes = is_header || (types.stand_alone() && private_fields.all().empty());
+
+  // Another model's output may use the same names for its own structs.
+  const std::string inner = identifier_from(names.header.substr(0, names.header.rfind('.')));
+  std::string structs = types.structs();
+  for (const auto& [field, key] : private_fields.all()) structs += "struct " + key->spelling + ";\n";
+  structs = "\ninline namespace " + inner + " {\n" + structs + "\n}  // namespace " + inner + '\n';
+  Scoped header;
+  Scoped source;
+  (files.exports_passes ? header : source).add(module.home, false, structs);
+  (files.exports_passes ? header : source).add("", false, exposures(private_fields));
+  source.add("", false, files.private_fields);
+
+  for (const Variable* global : output.globals)
+    source.add(module.home, true, "thread_local " + declarator(global->type, global->name) + ";\n");
+  const std::set<const Function*> early = called_before_defined(output);
+  for (std::size_t i = 0; i < printed.size(); ++i) {
+    const Function& function = *output.functions[i];
+    const bool is_declared =
+        function.is_exported && (files.exports_passes || !(function.is_derived || function.is_inline));
+    if (is_declared)
+      header.add(function.scope, false,
+                 function.is_inline ? "inline " + printed[i].definition
+                                    : '\n' + function.comment + printed[i].declaration + ";\n");
+    if (!is_declared && early.contains(&function))
+      source.add(function.scope, !function.is_exported, printed[i].declaration + ";\n");
+  }
+  for (std::size_t i = 0; i < printed.size(); ++i) {
+    const Function& function = *output.functions[i];
+    if (!function.is_inline) source.add(function.scope, !function.is_exported, '\n' + printed[i].definition);
+  }
+  source.add(module.home, false, types.members().empty() ? "" : '\n' + types.members());
+  header.add("", false, public_fields);
+
+  std::string model = names.model;
+  std::ranges::replace_if(model, [](unsigned char c) { return c < ' ' || c == '\\'; }, '?');
+  const std::string opening = "// The derivatives of " + model + ", written by adtool.\n";
+  files.header = opening + "#pragma once\n\n#include <ad/core.h>\n\n";
+  for (const std::string& include : is_header ? std::vector{names.include} : module.includes)
+    files.header += "#include " + include + '\n';
+  if (!is_header) files.header += '\n' + module.forward_declarations;
+  files.header += header.finish();
+  files.source = opening + "#include \"" + names.header + "\"\n";
+  if (!is_header) {
+    files.source += "\n// " + model +
+                    " is compiled on its own. These are its declarations.\n#pragma GCC diagnostic push\n" +
+                    "#pragma GCC diagnostic ignored \"-Wunused-function\"\n#pragma GCC diagnostic ignored "
+                    "\"-Wunused-variable\"\n" +
+                    module.copied_declarations + "\n#pragma GCC diagnostic pop\n";
+  }
+  files.source += source.finish();
+  return files;
+}
+
+}  // namespace adtool::emit

@@ -1,0 +1,71 @@
+// The adtool command: parses the command line and runs one subcommand.
+#include <llvm/Config/llvm-config.h>
+#include <llvm/Support/InitLLVM.h>
+#include <llvm/Support/WithColor.h>
+
+#include <algorithm>
+#include <exception>
+#include <string_view>
+
+#include "subcommands.h"
+
+namespace adtool::tool {
+
+namespace cl = llvm::cl;
+
+cl::OptionCategory& option_category() {
+  static cl::OptionCategory category("adtool options");
+  return category;
+}
+
+ModelOptions::ModelOptions(cl::SubCommand& command)
+    : model_(cl::Positional, cl::Required, cl::desc("<model> [-- <compiler flags>]"), cl::sub(command),
+             cl::cat(option_category())),
+      functions_("function", cl::value_desc("name"),
+                 cl::desc("Differentiate this function too, as if marked AD_DIFFERENTIABLE"),
+                 cl::sub(command), cl::cat(option_category())),
+      const_parameters_("const", cl::value_desc("parameter"),
+                        cl::desc("Give this parameter no adjoint, as if marked AD_CONST"), cl::sub(command),
+                        cl::cat(option_category())),
+      build_directory_("p", cl::value_desc("folder"),
+                       cl::desc("Take the compiler flags from compile_commands.json in this folder"),
+                       cl::sub(command), cl::cat(option_category())) {}
+
+GenerateOptions ModelOptions::read(const std::vector<std::string>& compiler_flags) const {
+  return {.model = model_.getValue(),
+          .output_directory = {},
+          .functions = {functions_.begin(), functions_.end()},
+          .const_parameters = {const_parameters_.begin(), const_parameters_.end()},
+          .build_directory = build_directory_.getValue(),
+          .compiler_flags = compiler_flags};
+}
+
+}  // namespace adtool::tool
+
+int main(int argc, char** argv) {
+  using namespace adtool::tool;
+  const llvm::InitLLVM llvm_runtime(argc, argv);
+  llvm::setBugReportMsg(
+      "adtool has crashed, which is a bug in it. Please report it with the model and this trace.\n");
+  char** flags = std::find(argv, argv + argc, std::string_view("--"));
+  const std::vector<std::string> compiler_flags(std::min(flags + 1, argv + argc), argv + argc);
+
+  cl::HideUnrelatedOptions(option_category());
+  for (cl::SubCommand* command : {&generate_command(), &verify_command()})
+    cl::HideUnrelatedOptions(option_category(), *command);
+  cl::SetVersionPrinter([](llvm::raw_ostream& out) {
+    out << "adtool version " ADTOOL_VERSION "\nClang version " LLVM_VERSION_STRING "\n";
+  });
+  if (!cl::ParseCommandLineOptions(static_cast<int>(flags - argv), argv,
+                                   "source-to-source automatic differentiation for C++\n", &llvm::errs()))
+    return kWrongUsage;
+  try {
+    if (generate_command()) return run_generate(compiler_flags);
+    if (verify_command()) return run_verify(compiler_flags);
+  } catch (const std::exception& error) {
+    llvm::WithColor::error(llvm::errs(), "adtool") << error.what() << '\n';
+    return kRefused;
+  }
+  llvm::WithColor::error(llvm::errs(), "adtool") << "name a subcommand: generate or verify (see --help)\n";
+  return kWrongUsage;
+}
