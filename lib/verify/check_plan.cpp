@@ -65,8 +65,9 @@ Implementation sort_files(const std::vector<fs::path>& files) {
 // Fills in what the user did not supply from the generated code.
 void complete(Implementation& implementation, const Generated& generated, const fs::path& folder) {
   std::vector<fs::path>& sources = implementation.sources;
-  std::ranges::stable_partition(
-      sources, [&](const fs::path& file) { return file.filename() == generated.source_name; });
+  const auto edited = std::ranges::find(sources, fs::path(generated.source_name),
+                                        [](const fs::path& file) { return file.filename(); });
+  if (edited != sources.end()) std::iter_swap(sources.begin(), edited);
   if (!implementation.header && !sources.empty()) {
     const fs::path beside = sources[0].parent_path() / generated.header_name;
     if (fs::exists(beside)) implementation.header = beside;
@@ -104,8 +105,7 @@ CheckPlan plan_check(const VerifyOptions& options, const fs::path& folder) {
   if (!generated) throw std::runtime_error("cannot verify '" + options.model.model.string() + "'");
   complete(implementation, *generated, folder);
 
-  plan.model_flags = without_old_standards(generated->compiler_flags);
-  plan.user_flags = without_old_standards(options.model.compiler_flags);
+  plan.flags = without_old_standards(generated->compiler_flags);
   plan.uses_tensors = uses_tensors(generated->entry_points);
   plan.other_sources = implementation.sources;
   for (const fs::path& file : {implementation.sources[0], *implementation.header, plan.model}) {

@@ -16,8 +16,7 @@ struct CheckPlan {
   std::filesystem::path main_source;
   std::vector<std::filesystem::path> other_sources;
   std::vector<std::filesystem::path> quote_folders;  // searched for `#include "..."`
-  std::vector<std::string> model_flags;              // -I, -D and -std
-  std::vector<std::string> user_flags;               // all the words after `--`
+  std::vector<std::string> flags;                    // that the model was parsed with
   bool uses_tensors = false;
 };
 

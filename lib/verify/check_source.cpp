@@ -64,15 +64,22 @@ void write_entries(std::ostream& out, const EntryPoint& entry) {
   const auto call = [&](const char* suffix, const Words& words) {
     return global(entry.name) + suffix + "(" + listed(words) + ")";
   };
-  const Words seed = entry.result_type == "void" ? Words() : Words{"seed"};
   const std::string forward = call("_forward", arguments + Words{"saved"});
+  const std::string seeded = call("_vjp", arguments + Words{"seed"} + adjoints);
 
-  out << "\n  static auto reference(auto& a) {\n    " << returning(entry, call("", arguments)) << "\n  }\n"
-      << "  using Saved = " << entry.saved_type << ";\n"
-      << "  static auto forward(auto& a, auto& saved) requires requires { " << forward << "; } {\n    "
-      << returning(entry, forward) << "\n  }\n"
+  out << "\n  static auto reference(auto& a) {\n    " << returning(entry, call("", arguments)) << "\n  }\n";
+  if (entry.saved_type.empty()) {
+    out << "  struct Saved {};\n";
+  } else {
+    out << "  using Saved = " << entry.saved_type << ";\n"
+        << "  static auto forward(auto& a, auto& saved) requires requires { " << forward << "; } {\n    "
+        << returning(entry, forward) << "\n  }\n";
+  }
+  // A result that holds no real number takes no seed.
+  out << "  static auto vjp(auto& a, auto& seed, auto& d) requires requires { " << seeded << "; } {\n    "
+      << returning(entry, seeded) << "\n  }\n"
       << "  static auto vjp(auto& a, auto& seed, auto& d) {\n    "
-      << returning(entry, call("_vjp", arguments + seed + adjoints)) << "\n  }\n";
+      << returning(entry, call("_vjp", arguments + adjoints)) << "\n  }\n";
   if (entry.has_grad) {
     out << "  static auto grad(auto& a, auto& d) {\n    "
         << returning(entry, call("_grad", arguments + adjoints)) << "\n  }\n";

@@ -72,8 +72,7 @@ struct Flags {
 
 // Keeps what means the same on another machine.
 Flags portable_flags(const CheckPlan& plan) {
-  std::vector<std::string> words = plan.model_flags;
-  words.insert(words.end(), plan.user_flags.begin(), plan.user_flags.end());
+  const std::vector<std::string>& words = plan.flags;
   Flags flags;
   for (std::size_t i = 0; i < words.size(); ++i) {
     std::string word = words[i];

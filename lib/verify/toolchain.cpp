@@ -52,9 +52,8 @@ Command compiler_command(const CheckPlan& plan, const Command& inputs) {
   append(command, split_list(build_settings::kFlags));
   command.push_back("-I" + runtime_include_directory().string());
   for (const fs::path& folder : plan.quote_folders) append(command, {"-iquote", folder.string()});
-  append(command, plan.model_flags);
   append(command, inputs);
-  append(command, plan.user_flags);
+  append(command, plan.flags);
   return command;
 }
 

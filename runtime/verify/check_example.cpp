@@ -97,6 +97,11 @@ void run(const Context& context, const Placement& placement, ExampleReport& repo
     report.notes.push_back(std::string("a value leaves the tape through '") + escape +
                            "', so every gradient is also checked by finite differences");
   }
+  for (const Leaf& output : subject.first_run().outputs()) {
+    if (report.findings.find(output.name) != nullptr) continue;
+    report.notes.push_back("what is written to '" + output.name + "' is not compared, for lack of a plain " +
+                           report.function + "_forward; its gradient is");
+  }
   Findings by_differences;
   check_against_differences(subject, escape != nullptr, by_differences);
   if (!by_differences.all().empty() && subject.has_narrow_tensors()) {

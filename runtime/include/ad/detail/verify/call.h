@@ -36,7 +36,7 @@ class Call {
   // run the reference on the same arguments.
   virtual void shape_adjoints(const Call& finished) = 0;
   virtual void empty_adjoint_vectors() = 0;
-  // False where `f_forward` takes more than the arguments and its Saved struct.
+  // False where `f_forward` is not declared, or takes more than the arguments and its Saved struct.
   [[nodiscard]] virtual bool has_forward() const = 0;
   virtual void run(Entry entry) = 0;
   virtual std::vector<Leaf> leaves(Part part) = 0;

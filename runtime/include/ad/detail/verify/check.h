@@ -19,7 +19,7 @@ struct Example {
 template <class Function, auto Make>
 Example example(const char* name) {
   using Types = typename Function::Types;
-  Example bound{Function::kName, Function::kHasGrad, name, nullptr, &Function::kName};
+  Example bound{Function::kName, Function::kHasGrad, name, nullptr, &Function::kParameters};
   if constexpr (fits(Types(), static_cast<const std::remove_cvref_t<decltype(Make())>*>(nullptr))) {
     bound.make = [] { return make_call<Function>(Types(), Make()); };
   }
