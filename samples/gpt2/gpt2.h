@@ -48,7 +48,8 @@ inline Tensor self_attention(const Attention& w, const Tensor& x, int heads) {
   Tensor keys = split_heads(k, heads);
   Tensor values = split_heads(v, heads);
   Tensor attended = scaled_dot_product_attention(queries, keys, values, {.is_causal = true});
-  Tensor merged = flatten(transpose(attended, 1, 2), 2);
+  Tensor by_position = transpose(attended, 1, 2);
+  Tensor merged = flatten(by_position, 2);
   return linear(merged, w.c_proj.weight, w.c_proj.bias);
 }
 
@@ -60,9 +61,11 @@ inline Tensor mlp(const Mlp& w, const Tensor& x) {
 
 inline Tensor block(const Block& w, const Tensor& x, int heads) {
   Tensor attention_input = layer_norm(x, w.ln_1.weight, w.ln_1.bias);
-  Tensor mixed = x + self_attention(w.attn, attention_input, heads);
+  Tensor attention_output = self_attention(w.attn, attention_input, heads);
+  Tensor mixed = x + attention_output;
   Tensor mlp_input = layer_norm(mixed, w.ln_2.weight, w.ln_2.bias);
-  return mixed + mlp(w.mlp, mlp_input);
+  Tensor mlp_output = mlp(w.mlp, mlp_input);
+  return mixed + mlp_output;
 }
 
 // `tokens` and `targets` are [batch, length]. The output layer shares the token embedding.
@@ -73,7 +76,8 @@ AD_DIFFERENTIABLE inline Tensor loss(const Model& w, AD_CONST const Tensor& toke
   Tensor x = words + positions;
   for (const Block& layer : w.h) x = block(layer, x, w.heads);
   Tensor normed = layer_norm(x, w.ln_f.weight, w.ln_f.bias);
-  Tensor logits = linear(flatten(normed, 0, 1), w.wte.weight);
+  Tensor rows = flatten(normed, 0, 1);
+  Tensor logits = linear(rows, w.wte.weight);
   return cross_entropy(logits, flatten(targets));
 }
 

@@ -46,7 +46,8 @@ inline Tensor self_attention(const Block& w, const Tensor& x, const Tensor& cos,
   Tensor keys = rotate(split_heads(k, heads), cos, sin);
   Tensor values = split_heads(v, heads);
   Tensor attended = scaled_dot_product_attention(queries, keys, values, {.is_causal = true});
-  Tensor merged = flatten(transpose(attended, 1, 2), 2);
+  Tensor by_position = transpose(attended, 1, 2);
+  Tensor merged = flatten(by_position, 2);
   return linear(merged, w.proj);
 }
 
@@ -60,9 +61,11 @@ inline Tensor swiglu(const Block& w, const Tensor& x) {
 
 inline Tensor block(const Block& w, const Tensor& x, const Tensor& cos, const Tensor& sin, int heads) {
   Tensor attention_input = rms_norm(x, w.norm_1, kEpsilon);
-  Tensor mixed = x + self_attention(w, attention_input, cos, sin, heads);
+  Tensor attention_output = self_attention(w, attention_input, cos, sin, heads);
+  Tensor mixed = x + attention_output;
   Tensor swiglu_input = rms_norm(mixed, w.norm_2, kEpsilon);
-  return mixed + swiglu(w, swiglu_input);
+  Tensor swiglu_output = swiglu(w, swiglu_input);
+  return mixed + swiglu_output;
 }
 
 // `tokens` and `targets` are [batch, length]. The output layer shares the token embedding.
@@ -73,7 +76,8 @@ AD_DIFFERENTIABLE inline Tensor loss(const Model& w, AD_CONST const Tensor& toke
   Tensor x = embedding(tokens, w.wte);
   for (const Block& layer : w.blocks) x = block(layer, x, cos, sin, w.heads);
   Tensor normed = rms_norm(x, w.norm, kEpsilon);
-  Tensor logits = linear(flatten(normed, 0, 1), w.wte);
+  Tensor rows = flatten(normed, 0, 1);
+  Tensor logits = linear(rows, w.wte);
   return cross_entropy(logits, flatten(targets));
 }
 

@@ -26,7 +26,9 @@ AD_DIFFERENTIABLE inline Tensor loss(const Model& w, AD_CONST const Tensor& xs,
     Tensor forget_gate = sigmoid(f);
     Tensor candidate = tanh(g);
     Tensor output_gate = sigmoid(o);
-    c = forget_gate * c + input_gate * candidate;
+    Tensor kept = forget_gate * c;
+    Tensor added = input_gate * candidate;
+    c = kept + added;
     Tensor squashed = tanh(c);
     h = output_gate * squashed;
   }
