@@ -1,0 +1,6 @@
+add_subdirectory(first)
+add_subdirectory(gpt2)
+add_subdirectory(llama)
+add_subdirectory(lstm)
+add_subdirectory(mlp)
+add_subdirectory(bench)

@@ -1,0 +1,28 @@
+"""The benchmark command prints a row for each mode. The figures themselves are not judged."""
+
+import importlib.util
+import re
+import subprocess
+import sys
+
+if not importlib.util.find_spec("torch"):
+    sys.exit(77)
+
+script, binary = sys.argv[1:]
+options = [
+    "--workloads",
+    "mlp",
+    "--rounds",
+    "1",
+    "--seconds",
+    "0.01",
+    "--binary",
+    binary,
+    "--python",
+    sys.executable,
+]
+output = subprocess.check_output([sys.executable, script, "cpu", *options], text=True)
+print(output)
+assert "6,792 parameters, float32, input 32 x 32" in output
+for mode in ["generated", "tape", "pytorch"]:
+    assert re.search(rf"^  {mode} .*\dx +\d+\.\d\dx$", output, re.MULTILINE)
