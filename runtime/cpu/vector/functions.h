@@ -40,17 +40,16 @@ struct Math : StandardMath {
   static AD_HOST_DEVICE float exp(float x) {
     constexpr float kLowest = -86.6F;
     constexpr float kRounder = 0x1.8p23F;
-    const float raised = x < kLowest ? kLowest : x;
-    const float bounded = raised > 89 ? 89 : raised;
-    const float shifted = bounded * 1.44269504F + kRounder;
+    const float shifted = x * 1.44269504F + kRounder;
     const float exponent = shifted - kRounder;
-    const float r = bounded - exponent * kLog2High - exponent * kLog2Low;
+    const float r = x - exponent * kLog2High - exponent * kLog2Low;
     // Twice the fraction times half of the power, since 2^128 is not a float.
     const float twice =
         polynomial(r, 2.0F, 2.0F, 1.0F, 0.333331526F, 0.0833331122F, 0.016726356F, 0.00278523634F);
     const auto half_power =
         __builtin_bit_cast(float, (__builtin_bit_cast(std::uint32_t, shifted) + 126) << 23);
-    return x < kLowest ? 0 : twice * half_power;
+    const float bounded = x > 89 ? kInfinity : twice * half_power;
+    return x < kLowest ? 0 : bounded;
   }
 
   static AD_HOST_DEVICE float expm1(float x) {

@@ -6,17 +6,23 @@
 
 namespace ad::detail::cpu::AD_KERNEL_NAMESPACE {
 
-// Short runs are summed in T and the runs in double, so that the error does not grow with the row.
+// Short runs are summed in T and the runs in double, so that the error does not grow with the row. The lanes
+// are spelled out so that the order is the same whether or not the compiler vectorises.
 template <class T, class Term>
 AD_HOST_DEVICE double sum_of(Index count, Term term) {
-  constexpr Index kRun = 64 * kLanes<T>;
+  constexpr Index kStep = kLanes<T>;
+  constexpr Index kRun = 64 * kStep;
   double total = 0;
   for (Index start = 0; start < count; start += kRun) {
     const Index end = lesser(start + kRun, count);
-    T run = 0;
-#pragma omp simd reduction(+ : run)
-    for (Index i = start; i < end; ++i) run += term(i);
-    total += run;
+    T lanes[kStep] = {};
+    Index i = start;
+    for (; i + kStep <= end; i += kStep) {
+#pragma omp simd
+      for (Index lane = 0; lane < kStep; ++lane) lanes[lane] += term(i + lane);
+    }
+    for (const T lane : lanes) total += lane;
+    for (; i < end; ++i) total += term(i);
   }
   return total;
 }
