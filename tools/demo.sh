@@ -18,8 +18,8 @@ cmake --build build --parallel "$(job_count)" --target adtool train_gpt2
 heading "1. Generate the backward pass of samples/gpt2/gpt2.h"
 run build/bin/adtool generate samples/gpt2/gpt2.h -o build/demo
 
-heading "2. Read it: the attention layer, from build/demo/gpt2.ad.cpp"
-sed -n '/^void attention_backward(/,/^}/p' build/demo/gpt2.ad.cpp
+heading "2. Read it: one transformer block, from build/demo/gpt2.ad.cpp"
+sed -n '/^void block_backward(/,/^}/p' build/demo/gpt2.ad.cpp
 
 heading "3. Verify it against the tape"
 run build/bin/adtool verify samples/gpt2/gpt2.h
