@@ -121,7 +121,7 @@ std::string check_source(const std::vector<EntryPoint>& entry_points,
     out << "};\n";
     for (const std::string& example : entry.examples) {
       examples.push_back(llvm::join_items("", "verifier::example<", function, ", ", global(example), ">(\"",
-                                          example, "\")"));
+                                          llvm::StringRef(example).ltrim(':'), "\")"));
     }
   }
 
