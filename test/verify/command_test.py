@@ -1,0 +1,200 @@
+"""`adtool verify`, from the command line to the exit status."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from tool import adtool, checks_of, verdicts_of
+
+MODELS = Path(__file__).parent / "models"
+
+SQUARE = """\
+#include <ad/annotations.h>
+#include <tuple>
+AD_DIFFERENTIABLE double square(double x) { return x * x; }
+AD_EXAMPLE(square) auto square_example() { return std::tuple{1.5}; }
+"""
+
+# A derivative written from nothing, which fails in the way that the environment asks.
+SQUARE_BY_HAND = """\
+#include "square.ad.h"
+#include <unistd.h>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+double square_forward(double x, SquareSaved&) { return x * x; }
+double square_vjp(double x, double d_result, double& d_x) {
+  const std::string fault = std::getenv("FAULT");
+  std::puts("chatter");
+  if (fault == "segv") *static_cast<volatile int*>(nullptr) = 0;
+  if (fault == "exit") std::exit(0);
+  if (fault == "_exit") _exit(0);
+  d_x += 2 * x * d_result;
+  return x * x;
+}
+double square_grad(double x, double& d_x) { return square_vjp(x, 1, d_x); }
+"""
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory(prefix="vérify test $#")
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    def expect(self, run, status, words=""):
+        self.assertEqual(run.returncode, status, run.stdout + run.stderr)
+        self.assertIn(words, run.stdout + run.stderr)
+
+    def edited(self, model, pattern, replacement):
+        """Generates the model's derivatives, and changes the first match."""
+        (self.folder / "out").mkdir()
+        self.expect(adtool("generate", model, "-o", self.folder / "out"), 0)
+        source = self.folder / "out" / f"{model.stem}.ad.cpp"
+        text, count = re.subn(pattern, replacement, source.read_text(), count=1)
+        self.assertEqual(count, 1)
+        source.write_text(text)
+        return source
+
+
+class Tensors(Case):
+    def test_generated_code_passes(self):
+        run = adtool("verify", MODELS / "network.h", "--json")
+        self.expect(run, 0)
+        checks = checks_of(run)
+        layers = [f"d_w.layers.{i}.{field}" for i in (0, 1) for field in ("weight", "bias")]
+        for function, names in {
+            "loss": ["result", *layers, "d_x"],
+            "moments": ["result.first", "result.second", "d_x"],
+            "advance": ["state", "d_state", "d_weight"],
+        }.items():
+            self.assertEqual(verdicts_of(checks[function]), dict.fromkeys(names, "bitwise"))
+        oracles = {line["name"]: line["oracle"] for line in checks["scaled"]["gradients"]}
+        self.assertEqual(oracles, {"d_x": "tape", "d_scale": "finite differences"})
+        self.assertEqual(checks["with_rule"]["verdict"], "numeric")
+        self.assertEqual(json.loads(run.stdout)["verdict"], "numeric")
+
+    def test_a_flipped_sign_and_a_wrong_rule_are_named(self):
+        model = self.write("network.h", (MODELS / "network.h").read_text().replace("3.0 * x", "2.0 * x"))
+        source = self.edited(model, r"(cross_entropy_backward\([^;]*)d_result", r"\1-d_result")
+        run = adtool("verify", model, "--impl", source, "--dtype", "bfloat16", "--seed", 7)
+        self.expect(run, 1, "--seed 7")
+        self.assertRegex(run.stdout, r"d_w.layers.0.weight +bfloat16\[4, 4\] +different +element \[")
+        self.assertRegex(run.stdout, r"d_x +bfloat16\[40\] +different")
+        self.assertRegex(run.stdout, r"d_weight +bfloat16\[3, 3\] +bitwise")
+
+
+class PlainCpp(Case):
+    def test_only_the_edited_gradient_differs(self):
+        source = self.edited(MODELS / "plain.h", r"d_x\[i - 1\] -=", "d_x[i - 1] +=")
+        alone = self.write("elsewhere/edited.cpp", source.read_text())
+        scratch = self.folder / "scratch"
+        scratch.mkdir()
+        run = adtool("verify", MODELS / "plain.h", "--impl", alone, "--json", TMPDIR=str(scratch))
+        self.expect(run, 1)
+        self.assertEqual(
+            {function: verdicts_of(check) for function, check in checks_of(run).items()},
+            {
+                "plain::energy": {"result": "bitwise", "d_x": "different"},
+                "plain::potential": {
+                    "result": "bitwise",
+                    "d_bodies.*.mass": "numeric",
+                    "d_bodies.*.height": "numeric",
+                },
+                "plain::rotate": {"point": "bitwise", "d_point": "numeric", "d_angle": "numeric"},
+                "plain::norm": {"result": "bitwise", "d_v": "numeric"},
+            },
+        )
+        self.assertEqual(list(scratch.iterdir()), [])
+
+    def test_a_model_in_a_source_file_with_its_own_main(self):
+        text = (MODELS / "plain.h").read_text().replace("#pragma once", "").replace(" inline", "")
+        model = self.write("program.cpp", text + "int main() { return 9; }\n")
+        self.expect(adtool("verify", model), 0, "verdict: numeric, by finite differences")
+
+    def test_no_example_is_undecided(self):
+        model = self.write("square.h", SQUARE[: SQUARE.index("AD_EXAMPLE")])
+        self.expect(adtool("verify", model), 3, "AD_EXAMPLE(square)")
+
+    def test_an_example_that_does_not_fit_is_undecided(self):
+        model = self.write(
+            "square.h", SQUARE + "AD_EXAMPLE(square) auto pair() { return std::tuple{1, 2}; }\n"
+        )
+        self.expect(adtool("verify", model), 3, "does not fit")
+
+    def test_a_status_without_a_report_is_no_pass(self):
+        model = self.write("square.h", SQUARE)
+        run = adtool("verify", model, "--impl", self.write("mine.cpp", SQUARE_BY_HAND), FAULT="_exit")
+        self.expect(run, 1, "before it gave a verdict")
+
+
+class WrittenProgram(Case):
+    def test_it_builds_alone_and_reports_crashes(self):
+        self.write("from/shared/power.h", "#pragma once\n#define POWER(x) (x * x * ONE)\n")
+        text = "#include <power.h>\n" + SQUARE.replace("x * x", "POWER(x)")
+        model = self.write("from/models/square.h", text)
+        source = self.write("from/mine.cpp", SQUARE_BY_HAND)
+        arguments = ["verify", model, "--impl", source, "--write-program", self.folder / "program"]
+        arguments += ["--", "-I", self.folder / "from/shared", "-DONE=1"]
+        self.expect(adtool(*arguments), 0)
+        self.expect(adtool(*arguments), 1, "not an empty folder")
+        shutil.rmtree(self.folder / "from")
+
+        # Make cannot take this test's folder name.
+        with tempfile.TemporaryDirectory() as elsewhere:
+            moved = Path(shutil.move(self.folder / "program", elsewhere))
+            for command in (["-S.", "-Bbuild", "-DCMAKE_BUILD_TYPE=Debug"], ["--build", "build", "-j2"]):
+                subprocess.run([os.environ.get("CMAKE", "cmake"), *command], cwd=moved, check=True)
+
+            def check(fault, *options):
+                command = [moved / "build/adtool_check", *options]
+                return subprocess.run(
+                    command, capture_output=True, text=True, env={"FAULT": fault}, check=False
+                )
+
+            self.assertEqual(checks_of(check("", "--json"))["square"]["verdict"], "numeric")
+            self.expect(check("segv"), 1, "different: square_vjp crashed")
+            self.assertEqual(checks_of(check("exit", "--json"))["square"]["verdict"], "different")
+            self.expect(check("", "--device", "cuda"), 3, "has none")
+            self.expect(check("", "--seed", "x"), 2, "--seed")
+
+
+class BadInput(Case):
+    def test_wrong_usage(self):
+        model = MODELS / "plain.h"
+        self.expect(adtool("verify", model, "--device", "tpu"), 2, "'tpu'")
+        self.expect(adtool("verify", model, "--dtype", "int8"), 2, "'int8'")
+        self.expect(adtool("verify", model, "--json", "--write-program", self.folder), 2, "--write-program")
+
+    def test_files_and_programs_that_are_missing(self):
+        model = self.write("square.h", SQUARE)
+        self.expect(adtool("verify", model, "--impl", self.folder / "none.cpp"), 1, "none.cpp")
+        self.expect(adtool("verify", model, CXX="no-such-compiler -O2"), 1, "no-such-compiler")
+
+    def test_an_implementation_that_does_not_compile(self):
+        model = self.write("square.h", SQUARE)
+        run = adtool("verify", model, "--impl", self.write("mine.cpp", "#error not yet\n"), "--json")
+        self.expect(run, 1, "mine.cpp:1")
+        self.assertEqual(json.loads(run.stdout)["verdict"], "undecided")
+
+    def test_an_implementation_that_includes_an_old_copy_of_the_model(self):
+        self.expect(adtool("generate", self.write("old/square.h", SQUARE), "-o", self.folder / "old"), 0)
+        model = self.write("square.h", SQUARE.replace("x * x", "x * x * x"))
+        self.expect(
+            adtool("verify", model, "--impl", self.folder / "old/square.ad.cpp"), 1, "does not include"
+        )
+
+
+if __name__ == "__main__":
+    unittest.main()
