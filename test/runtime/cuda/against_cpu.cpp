@@ -85,7 +85,7 @@ void check_against_cpu(const Tensors& inputs, const std::function<Tensor(const T
     REQUIRE(first[input].defined() == expected[input].defined());
     if (!expected[input].defined()) continue;
     CHECK(relative_error(first[input], expected[input]) <= bound);
-    CHECK(relative_error(second[input], first[input]) == 0);
+    if (ad::deterministic()) CHECK(relative_error(second[input], first[input]) == 0);
     CHECK(relative_error(doubled[input], 2 * expected[input]) <= bound);
   }
 }

@@ -24,7 +24,8 @@ double relative_error(const ad::Tensor& actual, const ad::Tensor& expected);
 double tolerance(ad::DType dtype);
 
 // `inputs` are on CUDA, and the first has the dtype under test. Gradients are taken for the floating-point
-// ones: into empty adjoints, twice, which must give the same bits, and into adjoints that hold values.
+// ones: into empty adjoints, twice, for the same bits in deterministic mode, and into adjoints that hold
+// values.
 void check_against_cpu(const Tensors& inputs, const std::function<ad::Tensor(const Tensors&)>& function);
 
 // The same values, at an address that is not a multiple of 16.

@@ -22,6 +22,15 @@ bool is_fused(const Tensors& x, const AttentionOptions& options, const Tensor& m
   return saved.logsumexp.defined();
 }
 
+// cuDNN has other backward kernels for deterministic mode.
+void check_in_both_modes(const Tensors& inputs, const std::function<Tensor(const Tensors&)>& function) {
+  for (const bool is_deterministic : {false, true}) {
+    CAPTURE(is_deterministic);
+    set_deterministic(is_deterministic);
+    check_against_cpu(inputs, function);
+  }
+}
+
 }  // namespace
 
 TEST_CASE_FIXTURE(Gpu, "fused attention: causal, grouped and of awkward lengths") {
@@ -31,33 +40,35 @@ TEST_CASE_FIXTURE(Gpu, "fused attention: causal, grouped and of awkward lengths"
       CAPTURE(causal);
       const Tensors operands = random_operands(problem, causal ? kBFloat16 : kFloat16);
       CHECK(is_fused(operands, {.is_causal = causal}) == HAS_FUSED_ATTENTION);
-      check_against_cpu(operands, [&](const Tensors& x) {
+      check_in_both_modes(operands, [&](const Tensors& x) {
         return scaled_dot_product_attention(x[0], x[1], x[2], {.is_causal = causal});
       });
     }
   }
 }
 
-TEST_CASE_FIXTURE(Gpu, "fused attention over views of one projection, in both modes") {
+TEST_CASE_FIXTURE(Gpu, "fused attention over views of one projection") {
   const auto attend = [](const Tensors& x) {
     const auto [q, k, v] = chunk<3>(transpose(unflatten(x[0], 2, {12, 32}), 1, 2), 1);
     return flatten(transpose(scaled_dot_product_attention(q, k, v, {.is_causal = true}), 1, 2), 2);
   };
-  check_against_cpu({randn({2, 200, 384}, kBFloat16)}, attend);
+  check_in_both_modes({randn({2, 200, 384}, kBFloat16)}, attend);
+}
 
-  const Tensors x = random_operands({2, 4, 2, 300, 300, 64, 64}, kBFloat16);
-  const Tensor seed = randn_like(x[0]);
-  const auto gradients = [&](bool is_deterministic) {
-    set_deterministic(is_deterministic);
-    AttentionSaved saved;
-    const Tensor result = attention_forward(x[0], x[1], x[2], {.is_causal = true}, {}, saved);
-    Tensors d(3);
-    attention_backward(x[0], x[1], x[2], {}, result, saved, seed, d[0], d[1], d[2], unused);
-    return d;
-  };
-  const Tensors fixed = gradients(true);
-  const Tensors fast = gradients(false);
-  for (int i = 0; i < 3; ++i) CHECK(relative_error(fast[i], fixed[i]) <= tolerance(kBFloat16));
+TEST_CASE_FIXTURE(Gpu, "fused attention over sequences that are padded on the left") {
+  const Tensor is_token = arange(136) >= view(tensor({0, 70}), {2, 1, 1, 1});
+  const Tensor rows = transpose(is_token, 2, 3);
+  // The last is the lowest bfloat16, which transformers uses.
+  for (const double hidden : {-HUGE_VAL, -1e4, -1e9, -0x1.fep127}) {
+    CAPTURE(hidden);
+    Tensors operands = random_operands({2, 2, 2, 136, 136, 64, 64}, kBFloat16);
+    operands.push_back(where(is_token, zeros({1}, kBFloat16), hidden));
+    operands.push_back(rows);
+    check_in_both_modes(operands, [](const Tensors& x) {
+      return where(x[4], scaled_dot_product_attention(x[0], x[1], x[2], {.is_causal = true}, detach(x[3])),
+                   0.0);
+    });
+  }
 }
 
 TEST_CASE_FIXTURE(Gpu, "fused attention under masks, some of whose rows hide every key") {
@@ -67,7 +78,7 @@ TEST_CASE_FIXTURE(Gpu, "fused attention under masks, some of whose rows hide eve
     INFO("mask ", to_string(shape));
     const Tensor mask = logical_and(rand(shape) < 0.7, slice(rand(shape), -1, 0, 1) < 0.7);
     CHECK(is_fused(operands, {}, mask) == HAS_FUSED_ATTENTION);
-    check_against_cpu({operands[0], operands[1], operands[2], mask}, [](const Tensors& x) {
+    check_in_both_modes({operands[0], operands[1], operands[2], mask}, [](const Tensors& x) {
       return scaled_dot_product_attention(x[0], x[1], x[2], {}, x[3]);
     });
   }
