@@ -20,7 +20,7 @@ find_library(CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 HINTS ${CUDNN_ROOT} ${CUDAT
 find_path(CUDNN_FRONTEND_INCLUDE_DIR cudnn_frontend.h
           HINTS ${CUDNN_FRONTEND_ROOT} "${CMAKE_BINARY_DIR}/deps/cudnn-frontend" PATH_SUFFIXES include)
 if(CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY AND CUDNN_FRONTEND_INCLUDE_DIR)
-  target_sources(ad_cuda PRIVATE attention.cpp)
+  target_sources(ad_cuda PRIVATE attention.cpp attention_mask.cu)
   target_include_directories(ad_cuda SYSTEM PRIVATE "${CUDNN_INCLUDE_DIR}" "${CUDNN_FRONTEND_INCLUDE_DIR}")
   # The frontend only describes work, and optimising it would triple the time that it takes to compile.
   set_source_files_properties(attention.cpp PROPERTIES COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS

@@ -4,11 +4,13 @@
 #include <bit>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "ad/error.h"
+#include "cuda/attention_mask.h"
 #include "cuda/cuda_backend.h"
 #include "cuda/plan_cache.h"
 
@@ -151,10 +153,15 @@ struct Library {
   Plans plans{256};
 };
 
-bool try_attention(const AttentionCall& call, Pass pass) {
+bool try_attention(AttentionCall call, Pass pass) {
   if (call.dtype != kFloat16 && call.dtype != kBFloat16) return false;
-  // The kernels take the maximum and apply the causal mask before they scale.
+  // cuDNN promises nothing for other scales, which a kernel that masks before it scales would get wrong.
   if (!(call.scale > 0)) return false;
+  // cuDNN plans for more, and then fails to launch.
+  constexpr std::int64_t kMaxGridSide = 65535;
+  if (std::max(call.batch, call.heads) > kMaxGridSide) return false;
+  std::optional<LevelledMask> mask;
+  if (call.mask.data != nullptr) call.mask = mask.emplace(call).array();
   const std::vector<Operand> operands = operands_of(call, pass);
   if (!std::ranges::all_of(operands, is_usable)) return false;
 

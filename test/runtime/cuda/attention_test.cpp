@@ -71,6 +71,24 @@ TEST_CASE_FIXTURE(Gpu, "fused attention over sequences that are padded on the le
   }
 }
 
+TEST_CASE_FIXTURE(Gpu, "fused attention where a finite mask covers whole rows" *
+                           doctest::skip(!HAS_FUSED_ATTENTION)) {
+  // The second sequence has only padding, and with the causal mask so have the first one's first rows.
+  const Tensor is_token = arange(136) >= view(tensor({70, 136}), {2, 1, 1, 1});
+  const Tensor mask = where(is_token, zeros({1}, kBFloat16), -1e9);
+  Tensors operands = random_operands({2, 2, 2, 136, 136, 64, 64}, kBFloat16);
+  for (const Tensor& layout : {mask, misaligned(expand(mask, {2, 2, 136, 136}))}) {
+    operands.resize(3);
+    operands.push_back(layout);
+    for (const bool causal : {true, false}) {
+      CHECK(is_fused(operands, {.is_causal = causal}, layout));
+      check_against_cpu(operands, [&](const Tensors& x) {
+        return scaled_dot_product_attention(x[0], x[1], x[2], {.is_causal = causal}, detach(x[3]));
+      });
+    }
+  }
+}
+
 TEST_CASE_FIXTURE(Gpu, "fused attention under masks, some of whose rows hide every key") {
   const Tensors operands = random_operands({2, 4, 2, 72, 136, 64, 64}, kBFloat16);
   for (const Shape& shape :
@@ -95,6 +113,7 @@ TEST_CASE_FIXTURE(Gpu, "attention that cuDNN cannot take works from products") {
   const Tensors usable = random_operands({2, 2, 2, 24, 24, 16, 16}, kBFloat16);
   for (const Tensors& operands : {random_operands({2, 4, 2, 33, 45, 32, 16}, kFloat32),
                                   random_operands({2, 2, 2, 9, 9, 5, 5}, kBFloat16),
+                                  random_operands({70000, 1, 1, 3, 3, 8, 8}, kFloat16),
                                   Tensors{misaligned(usable[0]), usable[1], usable[2]}}) {
     CHECK(!is_fused(operands, {.is_causal = true}));
     check_against_cpu(operands, attend);
