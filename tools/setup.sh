@@ -47,8 +47,9 @@ install_cudnn_frontend() {
   if ! command -v nvcc >/dev/null || [[ -d $folder/include ]]; then return; fi
   python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip
   heading "Installing cudnn-frontend"
-  python3 -m pip install --quiet --disable-pip-version-check --no-deps --only-binary=:all: --target "$folder" \
-    nvidia-cudnn-frontend==1.18.0 || echo "warning: no cudnn-frontend, so attention on CUDA will not be fused"
+  PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --disable-pip-version-check --no-deps \
+    --only-binary=:all: --target "$folder" nvidia-cudnn-frontend==1.18.0 ||
+    echo "warning: no cudnn-frontend, so attention on CUDA will not be fused"
 }
 
 has_pytorch() {
@@ -67,7 +68,9 @@ find_pytorch() {
   done
   command -v micromamba >/dev/null || return 1
   heading "Installing PyTorch in build/deps/python"
-  micromamba create --yes --quiet --prefix "$deps/python" --channel conda-forge pytorch-cpu transformers || return 1
+  # Pinned, because PyTorch's gradients at kinks change between versions.
+  micromamba create --yes --quiet --prefix "$deps/python" --channel conda-forge pytorch-cpu=2.13 transformers=5 ||
+    return 1
   python=$deps/python/bin/python
 }
 
