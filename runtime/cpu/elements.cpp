@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <limits>
 #include <type_traits>
 
@@ -57,7 +58,7 @@ To converted(From value) {
     constexpr auto kLimit = -static_cast<From>(std::numeric_limits<To>::min());
     if (value >= kLimit) return std::numeric_limits<To>::max();
     if (value < -kLimit) return std::numeric_limits<To>::min();
-    return value == value ? static_cast<To>(value) : 0;
+    return std::isnan(value) ? 0 : static_cast<To>(value);
   } else {
     return static_cast<To>(value);
   }

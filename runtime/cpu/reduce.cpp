@@ -1,5 +1,6 @@
 // Sums and extremes along the middle dimension of [outer, length, inner].
 #include <algorithm>
+#include <cmath>
 #include <type_traits>
 
 #include "cpu/backend.h"
@@ -119,7 +120,7 @@ void find_extremes(const ReduceCall& call, const T* in) {
       for (std::int64_t i = 0; i < count; ++i) {
         const T x = in[first + row * call.inner + i];
         const bool stays = largest ? x <= best[i] : x >= best[i];
-        const bool wins = !stays & (best[i] == best[i]);
+        const bool wins = !stays & !std::isnan(best[i]);
         positions[i] += wins * (row - positions[i]);
         const T choices[2] = {best[i], x};
         best[i] = choices[wins];

@@ -86,7 +86,7 @@ Heads::Heads(const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& gi
       k.size(-2) != v.size(-2) || kv_heads != trailing_of(v)[0] ||
       (kv_heads == 0 ? head_count != 0 : head_count % kv_heads != 0)) {
     fail({"query ", q.shape(), ", key ", k.shape(), " and value ", v.shape(),
-          " must be [..., heads, L, E], [..., kv_heads, S, E] and [..., kv_heads, S, Ev],"
+          " must be [..., heads, L, E], [..., kv_heads, S, E] and [..., kv_heads, S, Ev],",
           " with kv_heads dividing heads"});
   }
   leading = broadcast_shapes(leading_of(q), broadcast_shapes(leading_of(k), leading_of(v)));

@@ -16,14 +16,13 @@ using enum Formula;
 
 namespace {
 
-const Tensor& checked_mask(const Tensor& mask) {
+void require_mask(const Tensor& mask) {
   if (mask.dtype() != kBool) fail({"the mask must be bool, but is ", mask});
-  return mask;
 }
 
 // `x` where the mask equals `keep`, and `value` elsewhere.
 Tensor kept(const Tensor& mask, bool keep, const Tensor& x, double value) {
-  checked_mask(mask);
+  require_mask(mask);
   if (x.is_floating_point()) return evaluate({kKeepWhere, mask, x, keep ? 1.0 : 0.0, value});
   const Tensor other = filled({{}, x.dtype(), x.device()}, value);
   return evaluate({kWhere, mask, keep ? x : other, keep ? other : x});
@@ -40,7 +39,8 @@ void add_kept(Adjoint adjoint, const Spec& operand, const Tensor& mask, bool kee
   if (!broadcasts_to(mask.shape(), d_result.shape()) || !broadcasts_to(operand.shape, d_result.shape())) {
     fail({"d_result, ", d_result, ", does not fit the mask ", mask, " and the operand ", operand});
   }
-  add_reduced(adjoint, operand, {kKeepWhere, checked_mask(mask), d_result, keep ? 1.0 : 0.0, 0});
+  require_mask(mask);
+  add_reduced(adjoint, operand, {kKeepWhere, mask, d_result, keep ? 1.0 : 0.0, 0});
 }
 
 // True on and below a diagonal of the last two dimensions.
@@ -60,9 +60,10 @@ Tensor strictly_lower_triangle(const Tensor& x, std::int64_t diagonal) {
 
 Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b) {
   Operator record("where", a, b);
+  require_mask(condition);
   const DType dtype = promoted(a, b);
-  return record(evaluate({kWhere, checked_mask(condition), cast(a, dtype), cast(b, dtype)}), where_backward,
-                condition, a, b);
+  return record(evaluate({kWhere, condition, cast(a, dtype), cast(b, dtype)}), where_backward, condition, a,
+                b);
 }
 
 void where_backward(const Tensor& condition, const Spec& a, const Spec& b, const Tensor& d_result,

@@ -48,11 +48,12 @@ void reshape_rule(const char* name, const Spec& x, const Tensor& d_result, Tenso
   accumulate(d_x, reshaped(d_result, x.shape));
 }
 
-Dims checked_permutation(Dims dims, const Shape& shape) {
+Dims checked_permutation(const Dims& dims, const Shape& shape) {
   if (dims.size() != shape.size()) fail({dims, " does not list each dimension of shape ", shape});
   dim_set(dims, shape);
-  for (int d = 0; d < dims.size(); ++d) dims[d] = wrap_dim(dims[d], shape);
-  return dims;
+  Dims order;
+  for (const std::int64_t dim : dims) order.push_back(wrap_dim(dim, shape));
+  return order;
 }
 
 Tensor transposed(const Tensor& x, int dim0, int dim1) {

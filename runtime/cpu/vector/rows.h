@@ -29,7 +29,7 @@ AD_HOST_DEVICE double sum_of(Index count, Term term) {
 
 template <class T, class Value>
 AD_HOST_DEVICE void write(T* out, const T* addend, Index count, Value value) {
-  if (addend == nullptr) {
+  if (addend == nullptr) {  // NOLINT(bugprone-branch-clone): it cannot see into OpenMP loops
 #pragma omp simd
     for (Index i = 0; i < count; ++i) out[i] = value(i);
   } else {

@@ -27,7 +27,7 @@ struct Operands {
 
 }  // namespace
 
-#define CHECK_ERROR(call, message) CHECK(message_of([&] { call; }) == std::string(message))
+#define CHECK_ERROR(call, message) CHECK(message_of([&] { static_cast<void>(call); }) == std::string(message))
 
 TEST_CASE_FIXTURE(Operands, "errors about tensors and factories") {
   CHECK_ERROR(Tensor().size(0), "size: a tensor is undefined: it was default-constructed or moved from");
