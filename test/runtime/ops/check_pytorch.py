@@ -28,6 +28,12 @@ def attend(query, *arguments, **options):
     return F.scaled_dot_product_attention(query, *arguments, **options)
 
 
+def closed_clamp(x, low, high):
+    """torch.clamp, whose gradient passed at the bounds themselves until PyTorch 2.14."""
+    result = torch.clamp(x, low, high)
+    return result if torch.__version__ < (2, 14) else torch.where((x == low) | (x == high), x, result)
+
+
 def read_records(stream):
     while line := stream.readline():
         record = json.loads(line)
@@ -70,7 +76,10 @@ def problems_of(record, ours, dtype):
         if name in ours
     }
     try:
-        result = eval(record["pytorch"], {"torch": torch, "F": F, "attend": attend, **inputs})
+        result = eval(
+            record["pytorch"],
+            {"torch": torch, "F": F, "attend": attend, "closed_clamp": closed_clamp, **inputs},
+        )
     except (RuntimeError, IndexError, ValueError) as error:
         # PyTorch refuses some empty inputs that have a plain answer.
         if not record["error"] and not record["is_empty"]:
