@@ -45,7 +45,7 @@ bool share_context(const Instance& caller, const ir::Statement& statement) {
   const Availability availability(caller);
   const Summary& summary = callee.memory.summary();
   const auto size = [&] {
-    return callee.aliases.size() + callee.overwritten.size() + callee.unavailable.size() +
+    return callee.aliases.size() + callee.resized.size() + callee.unavailable.size() +
            (callee.is_called ? 1 : 0);
   };
   const std::size_t before = size();
@@ -65,16 +65,21 @@ bool share_context(const Instance& caller, const ir::Statement& statement) {
     const ir::Point after{&statement, true};
     const ExprPtr to = ir::destination(statement);
     const bool is_assigned = to && availability.may_alias(caller.memory.places(to), ours);
-    if (is_assigned ||
-        std::ranges::any_of(ours, [&](auto* l) { return availability.is_overwritten(l, after); })) {
-      callee.overwritten.insert(theirs);
+    Locations lengths = caller.memory.table().lengths_in(theirs, theirs->type);
+    lengths.merge(caller.memory.table().lengths_around(theirs));
+    for (const Location* length : lengths) {
+      const Locations same = caller.memory.at_call(call, length);
+      const bool is_replaced = to && availability.may_alias(caller.memory.places(to), same);
+      if (is_replaced ||
+          std::ranges::any_of(same, [&](auto* l) { return availability.is_resized(l, after); }))
+        callee.resized.insert(length);
     }
 
     const auto position = std::ranges::find(callee.function.parameters, theirs->variable);
     const std::size_t index = position - callee.function.parameters.begin();
     const bool is_direct = position != callee.function.parameters.end() && theirs->pointers == 1 &&
                            ir::is_pointer((*position)->type);
-    if (is_direct && availability.can_copy_argument(statement, index)) continue;
+    if (is_direct && availability.copied_argument(statement, index)) continue;
     const auto is_stable = [&](const Location* location) {
       return availability.is_stable(location, after) || (is_direct && location->root->step == Step::kValue);
     };
@@ -156,8 +161,8 @@ bool Availability::changes_after(const Location* location, ir::Point point) cons
   return last_write({location}, from, INT_MAX) >= 0;
 }
 
-bool Availability::is_overwritten(const Location* location, ir::Point point) const {
-  return changes_after(location, point) || overlaps_any(location, instance_.overwritten);
+bool Availability::is_resized(const Location* location, ir::Point point) const {
+  return changes_after(location, point) || overlaps_any(location, instance_.resized);
 }
 
 bool Availability::is_stable(const Location* location, ir::Point point) const {
@@ -213,13 +218,31 @@ bool Availability::is_static(const ExprPtr& pointer) const {
   }
 }
 
-bool Availability::can_copy_argument(const ir::Statement& call, std::size_t index) const {
+ExprPtr Availability::copied_argument(const ir::Statement& call, std::size_t index) const {
   const ir::Variable* parameter = call.value->callee->parameters[index];
-  const ir::Type* type = parameter->type->element;
-  if (!parameter->is_reference || !ir::is_small(type) || ir::holds_pointers(type) || type->hides_reals)
-    return false;
-  return !may_alias(instance_.memory.writes(call.value),
-                    instance_.memory.targets(call.value->operands[index]));
+  const ExprPtr& argument = call.value->operands[index];
+  if (!ir::is_pointer(argument->type) || !argument->type->wrapper.empty()) return nullptr;
+  const Locations targets = instance_.memory.targets(argument);
+  if (may_alias(instance_.memory.writes(call.value), targets)) return nullptr;
+  ExprPtr object = ir::deref(argument);
+  if (parameter->is_reference && ir::is_small(parameter->type->element) &&
+      !ir::holds_pointers(parameter->type->element))
+    return object;
+
+  if (object->kind == ExprKind::kElement && ir::is_zero(object->operands[1])) object = object->operands[0];
+  const ir::Variable* root = ir::root_variable(object);
+  const auto changes = [&](const Location* location) { return changes_after(location, {&call, true}); };
+  if (root == nullptr || !ir::is_vector(object->type) || !ir::is_real(object->type->element) ||
+      std::ranges::none_of(targets, changes))
+    return nullptr;
+  const Instance& callee = *instance_.callee(call.value);
+  bool is_read_often = false;
+  ir::for_each_statement(callee.function.body, [&](const ir::Statement& statement) {
+    if (callee.timeline.span(&statement).depth < 2) return;
+    for (const Location* read : callee.memory.reads(statement.value))
+      is_read_often |= read->variable == parameter && read->pointers > 0;
+  });
+  return is_read_often ? object : nullptr;
 }
 
 std::optional<CountedLoop> Availability::counted(const ir::Statement& loop) const {

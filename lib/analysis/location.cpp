@@ -66,6 +66,28 @@ const Location* LocationTable::child(const Location* parent, Step step, const ir
                  .is_constant = parent->is_constant || (field != nullptr && field->is_constant)});
 }
 
+Locations LocationTable::lengths_in(const Location* location, const ir::Type* type) {
+  if (type != nullptr && !ir::has_dynamic_shape(type)) return {};
+  if (type == nullptr || location->step == Step::kDeep) return {location};
+  Locations lengths;
+  if (ir::is_vector(type)) lengths.insert(child(location, Step::kSize, ir::size_type()));
+  if (ir::is_sequence(type))
+    lengths.merge(lengths_in(child(location, Step::kElements, type->element), type->element));
+  for (const ir::Field* field : type->fields)
+    lengths.merge(lengths_in(child(location, Step::kField, field->type, field), field->type));
+  return lengths;
+}
+
+Locations LocationTable::lengths_around(const Location* location) {
+  Locations lengths;
+  for (; location != location->object; location = location->parent) {
+    const ir::Type* outer = location->parent->type;
+    if (outer != nullptr && ir::is_vector(outer))
+      lengths.insert(child(location->parent, Step::kSize, ir::size_type()));
+  }
+  return lengths;
+}
+
 bool overlap(const Location* a, const Location* b) {
   const auto widened = [](const Location* location) {
     return location->step == Step::kDeep && location->object != location ? location->parent : location;

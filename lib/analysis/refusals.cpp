@@ -70,12 +70,26 @@ class Checker {
     const ExprPtr to =
         statement.kind == ir::StatementKind::kAppend ? statement.target : ir::destination(statement);
     if (!to || !statement.value || !instance_.is_varied(statement.value)) return;
-    for (const Location* location : memory_.places(to)) {
-      if (location->is_constant) report_constant_field();
-      if (location->step == Step::kUnknown) {
+    check_destination(memory_.places(to));
+  }
+
+  void check_destination(const Locations& locations) {
+    for (const Location* location : locations) {
+      if (location->is_constant) {
+        report_constant_field();
+      } else if (location->step == Step::kUnknown || !may_hold_reals(location)) {
         report("cannot differentiate a store into memory that adtool cannot follow",
-               "keep the value in a variable, an array or a vector");
+               "keep the value in a variable, an array or a vector of its own type");
       }
+    }
+  }
+
+  // What a callee leaves in this function's memory has to be able to keep its derivative.
+  void check_callee_stores(const ExprPtr& call, const Instance& callee) {
+    for (const Location* written : callee.memory.summary().writes) {
+      const bool is_value = written->type != nullptr && ir::holds_reals(written->type);
+      if (is_value && callee.varied.contains(written->object) && may_hold_reals(written))
+        check_destination(memory_.at_call(call, written));
     }
   }
 
@@ -99,7 +113,8 @@ class Checker {
       const ir::Variable* parameter = callee.parameters[i];
       const auto covers = [&](const ir::Rule& rule) { return rule.covers(i); };
       if (parameter->is_constant || !instance_.is_varied(call->operands[i]) ||
-          std::ranges::any_of(callee.backward_rules, covers))
+          std::ranges::any_of(callee.backward_rules, covers) ||
+          (callee.tangent_rule && covers(*callee.tangent_rule)))
         continue;
       report("cannot differentiate " + callee.display + " with respect to '" + parameter->name +
                  "': no rule has that adjoint",
@@ -137,6 +152,7 @@ class Checker {
                  active_global_->variable->name + "', which holds differentiable values",
              "include its definition, or mark it AD_CONST if it does not", blind->where);
     }
+    if (const Instance* called = instance_.callee(call)) check_callee_stores(call, *called);
     if (callee.is_transparent() || callee.is_ignored || callee.frees) return;
     if (callee.has_body && any_varied_global(call)) {
       report(refused + ": it uses a global that holds differentiable values, and its derivative does not",
@@ -179,6 +195,10 @@ class Checker {
 
 void refuse(ir::Module& module, const Instance& instance, ir::SourceLocation where, const std::string& text,
             const std::string& advice) {
+  // A stand-in for a library function is no place for the user to look.
+  const std::string& scope = instance.function.scope;
+  if (instance.caller != nullptr && (scope == "ad" || scope == "std" || scope.starts_with("ad::")))
+    return refuse(module, *instance.caller, instance.called_at, text, advice);
   ir::Refusal refusal{where, text, {}};
   if (!advice.empty()) refusal.notes.push_back({where, advice});
   int shown = 0;

@@ -103,6 +103,11 @@ std::optional<Generated> compile(const GenerateOptions& options) {
   }
   const fs::path model = fs::weakly_canonical(fs::absolute(options.model));
   const fs::path folder = fs::weakly_canonical(fs::absolute(options.output_directory));
+  for (fs::path outer = folder; !fs::is_directory(outer); outer = outer.parent_path()) {
+    if (fs::exists(outer))
+      throw std::runtime_error("cannot create '" + options.output_directory.string() + "': '" +
+                               outer.string() + "' is a file");
+  }
   Generated generated;
   generated.header_name = options.model.stem().string() + ".ad.h";
   generated.source_name = options.model.stem().string() + ".ad.cpp";
@@ -113,7 +118,8 @@ std::optional<Generated> compile(const GenerateOptions& options) {
   const std::string include = include_of(model, folder, generated.compiler_flags);
 
   const bool succeeded = frontend::parse(request, [&](ir::Module& module) {
-    const ir::Output output = transform::differentiate(module);
+    const ir::Output output =
+        transform::differentiate(module, {options.reverse, options.forward, options.hvp});
     if (!module.refusals().empty()) return;
     redirect_includes(module, model, folder, generated.compiler_flags);
     const emit::Files files = emit::emit(module, output,

@@ -270,7 +270,9 @@ ExprPrinter::Text ExprPrinter::print(const ExprPtr& expr) {
       if (is_last_index(operands[1], operands[0])) return {member_prefix(operands[0]) + "back()", kPostfix};
       return {at_most(kPostfix, print(operands[0])) + '[' + value(operands[1]) + ']', kPostfix};
     case ExprKind::kDeref:
-      return print_pointee(operands[0]);
+      return expr->text == "[]" && !is_spelled_as_referent(operands[0])
+                 ? Text{at_most(kPostfix, print(operands[0])) + "[0]", kPostfix}
+                 : print_pointee(operands[0]);
     case ExprKind::kSize:
       return {member_prefix(operands[0]) + "size()", kPostfix};
     case ExprKind::kAddressOf:

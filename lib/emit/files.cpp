@@ -85,6 +85,14 @@ Files emit(Module& module, const Output& output, const FileNames& names) {
   (files.exports_passes ? header : source).add(module.home, false, structs);
   (files.exports_passes ? header : source).add("", false, exposures(private_fields));
   source.add("", false, files.private_fields);
+  std::set<std::pair<std::string, std::string>> aliased;
+  for (const Output::Interface& interface : output.interfaces) {
+    const std::string& scope = interface.entry->function->scope;
+    const std::string name = camel_case(interface.entry->name) + "Saved";
+    if (files.exports_passes && scope != module.home && aliased.emplace(scope, name).second) {
+      header.add(scope, false, "using " + name + " = " + interface.saved->global_spelling + ";\n");
+    }
+  }
 
   for (const Variable* global : output.globals)
     source.add(module.home, true, "thread_local " + declarator(global->type, global->name) + ";\n");
@@ -110,19 +118,31 @@ Files emit(Module& module, const Output& output, const FileNames& names) {
   std::string model = names.model;
   std::ranges::replace_if(model, [](unsigned char c) { return c < ' ' || c == '\\'; }, '?');
   const std::string opening = "// The derivatives of " + model + ", written by adtool.\n";
+  const std::string include = "#include " + names.include + '\n';
+  const std::string own_header = "#include \"" + names.header + "\"\n";
+  const std::string copy =
+      "#pragma GCC diagnostic push\n#pragma GCC diagnostic ignored \"-Wunused-function\"\n"
+      "#pragma GCC diagnostic ignored \"-Wunused-variable\"\n" +
+      module.copied_declarations + "\n#pragma GCC diagnostic pop\n";
   files.header = opening + "#pragma once\n\n#include <ad/core.h>\n\n";
-  for (const std::string& include : is_header ? std::vector{names.include} : module.includes)
-    files.header += "#include " + include + '\n';
-  if (!is_header) files.header += '\n' + module.forward_declarations;
-  files.header += header.finish();
-  files.source = opening + "#include \"" + names.header + "\"\n";
   if (!is_header) {
-    files.source += "\n// " + model +
-                    " is compiled on its own. These are its declarations.\n#pragma GCC diagnostic push\n" +
-                    "#pragma GCC diagnostic ignored \"-Wunused-function\"\n#pragma GCC diagnostic ignored "
-                    "\"-Wunused-variable\"\n" +
-                    module.copied_declarations + "\n#pragma GCC diagnostic pop\n";
+    for (const std::string& each : module.includes) files.header += "#include " + each + '\n';
+    files.header += '\n' + module.forward_declarations;
+    files.source = opening + own_header + "\n// " + model +
+                   " is compiled on its own. These are its declarations.\n" + copy;
+  } else if (module.copied_declarations.empty()) {
+    files.header += include;
+    files.source = opening + own_header;
+  } else {
+    const std::string guard = "AD_DECLARED_" + inner;
+    files.header += "#ifndef " + guard + '\n' + include + "#endif\n";
+    files.source =
+        opening + "\n// Including " + model +
+        " here would define its functions a second time, so these are its declarations.\n" +
+        "// Make the functions inline to be rid of the copy.\n#if __INCLUDE_LEVEL__ == 0\n#define " + guard +
+        '\n' + copy + "#endif\n\n" + own_header;
   }
+  files.header += header.finish();
   files.source += source.finish();
   return files;
 }

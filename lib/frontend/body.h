@@ -94,6 +94,8 @@ class Body {
   ExprPtr allocation(const clang::CXXNewExpr* source);
   ExprPtr allocate(const ir::Type* pointer, std::vector<ExprPtr> operands, const std::string& pattern);
   ExprPtr release(const ExprPtr& pointer, const std::string& pattern);
+  void check_destructor(const clang::Expr* object);
+  ExprPtr adopt(const ExprPtr& member, const clang::Expr* source);
   void initialize(const ExprPtr& place, const clang::Expr* source);
   void constructor_prologue(const clang::CXXConstructorDecl* constructor);
 
@@ -116,6 +118,7 @@ class Body {
   ExprPtr library_construction(const clang::CXXConstructExpr* source);
   ExprPtr library_record(const clang::Expr* source, Arguments values);
   ExprPtr memory_call(const CallSite& site);
+  ExprPtr search(const CallSite& site);
   ExprPtr typed_allocation(const clang::CastExpr* source);
   ExprPtr element_count(const clang::Expr* bytes, clang::QualType element);
   ExprPtr pointer_operation(const CallSite& site);

@@ -76,6 +76,15 @@ std::vector<ExprPtr> Body::pass(const ir::Function& callee, Arguments arguments,
     const ir::Variable* parameter = index < callee.parameters.size() ? callee.parameters[index] : nullptr;
     if (has_object && passed.empty()) {
       passed.push_back(object_address(argument));
+    } else if (parameter != nullptr && parameter->is_reference && is_inserter(argument->getType()) &&
+               ir::is_vector(parameter->type->element)) {
+      const auto* made = dyn_cast<CallExpr>(argument->IgnoreImplicit());
+      const bool is_written_out =
+          made != nullptr && made->getNumArgs() == 1 && type(made->getArg(0)) == parameter->type->element;
+      if (!is_written_out)
+        refuse(argument, "an inserter that is made elsewhere",
+               "write std::back_inserter(vector) in the call");
+      passed.push_back(is_written_out ? address(made->getArg(0)) : ir::zero(parameter->type));
     } else if (parameter != nullptr && parameter->is_reference) {
       passed.push_back(address(argument, parameter->name));
     } else {
@@ -105,6 +114,10 @@ std::string Body::pattern_for(const CallSite& site, const FunctionDecl* decl, co
                                 i));
     if (by_reference && parameter->is_rvalue_reference)
       operands.back() = "std::move(" + operands.back() + ')';
+    if (by_reference && i < site.arguments.size() && is_inserter(site.arguments[i]->getType()) &&
+        ir::is_vector(parameter->type->element)) {
+      operands.back() = "std::back_inserter(" + operands.back() + ')';
+    }
     // A vector's methods take iterators, which the IR has turned into pointers.
     if (site.has_object && i > 0 && i < site.arguments.size() &&
         ir::is_vector(callee.parameters[0]->type->element) &&
@@ -130,6 +143,10 @@ std::string Body::pattern_for(const CallSite& site, const FunctionDecl* decl, co
     if (!by_arguments && decl->getFriendObjectKind() == Decl::FOK_None) name = unit_.spelling.name(decl);
   }
   const auto* plain = dyn_cast<DeclRefExpr>(written);
+  // <cmath> brings C's functions into std, beside the overloads that the rules' formulas rely on.
+  if (plain != nullptr && decl == site.callee && !in_namespace(decl, "std") &&
+      in_namespace(plain->getFoundDecl(), "std"))
+    name = "std::" + name_of(decl);
   const auto* dotted = dyn_cast<MemberExpr>(written);
   std::size_t explicit_count = plain != nullptr    ? plain->getNumTemplateArgs()
                                : dotted != nullptr ? dotted->getNumTemplateArgs()
@@ -143,9 +160,7 @@ std::string Body::pattern_for(const CallSite& site, const FunctionDecl* decl, co
     pattern += operands[i] + (i + 1 < operands.size() ? ", " : "");
   }
   pattern += ')';
-  const bool returns_iterator =
-      library_class(decl->getReturnType()) == "__normal_iterator" && site.has_object;
-  return returns_iterator ? "std::to_address(" + pattern + ')' : pattern;
+  return pattern;
 }
 
 // Accessors and the runtime's one-line wrappers would otherwise each become a pair of functions.
@@ -190,7 +205,11 @@ ExprPtr Body::direct_call(const CallSite& site, const FunctionDecl* callee, std:
     const bool prints = !site.arguments.empty() && is_printing(callee, site.arguments[0]);
     if (!function->has_body && (takes_callable || prints)) {
       ir::Function* variant = module_.add(*function);
-      variant->is_constant = variant->is_constant || prints;
+      // What a function does with a callable that has effects is more than its mark promises.
+      const auto has_effects = [&](const Expr* argument) {
+        return llvm::any_of(type(argument)->call_operators, [](auto* call) { return !call->is_pure; });
+      };
+      variant->is_constant = (variant->is_constant && llvm::none_of(site.arguments, has_effects)) || prints;
       variant->touches_globals = variant->touches_globals || !prints;
       variant->is_pure = variant->is_cheap = false;
       function = variant;
@@ -342,8 +361,7 @@ ExprPtr Body::call(const CallExpr* source) {
   if (isa<CXXConversionDecl>(site.callee) && method->getParent()->isLambda()) {
     return ir::cast("static_cast", type(source), operand(site.arguments[0]));
   }
-  if (is_library(site.callee) || is_model(site.callee) ||
-      (in_system_header(site.callee) && site.name == "take")) {
+  if (is_library(site.callee) || (in_system_header(site.callee) && site.name == "take")) {
     if (ExprPtr known = library_call(site)) return known;
   }
   const auto* member = dyn_cast<MemberExpr>(source->getCallee()->IgnoreParens());

@@ -172,10 +172,24 @@ ExprPtr Body::sequence_operation(const CallSite& site) {
     return nothing();
   }
   if (!ir::is_vector(object)) return nullptr;
+  if (name == "insert" || name == "erase") {
+    // The result is at the position's index, so the stand-ins need not return a pointer.
+    std::vector<ExprPtr> passed = pass(*unit_.function(site.callee), site.arguments, true);
+    const ExprPtr first = elements(ir::deref(passed[0])).first;
+    const ExprPtr position = spill(distance(first, passed[1]), "position");
+    hoist(direct_call(site, site.callee, std::move(passed), false));
+    return ir::offset(first, position);
+  }
   const ir::Type* given = arguments.empty() ? nullptr : type(arguments[0]);
   const bool is_one_item =
       arguments.size() == 1 &&
       (given == object->element || (ir::is_real(object->element) && given->kind != ir::TypeKind::kRecord));
+  if (name == "emplace_back" && !is_one_item) {
+    std::vector<ExprPtr> passed = pass(*unit_.function(site.callee), site.arguments, true);
+    const ExprPtr vector = ir::deref(passed[0]);
+    hoist(direct_call(site, site.callee, std::move(passed), false));
+    return ir::element(vector, ir::offset(ir::size_of(vector), -1));
+  }
   const bool is_new_contents = given != nullptr && is_inert(object->element) &&
                                (as_list(arguments[0]) != nullptr || given->kind == ir::TypeKind::kDiscrete ||
                                 (ir::is_pointer(given) && given->element == object->element &&

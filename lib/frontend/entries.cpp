@@ -148,7 +148,8 @@ void lower_entries(Sema& sema, const Request& request, ir::Module& module) {
                    "--const names '" + name + "', but no function has such a parameter",
                    {}});
   }
-  if (!is_header(request.model)) copy_declarations(sema, module);
+  module.is_header = is_header(request.model);
+  copy_declarations(sema, module);
 }
 
 }  // namespace adtool::frontend

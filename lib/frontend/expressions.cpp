@@ -155,6 +155,7 @@ std::vector<ExprPtr> Body::in_order(std::size_t count, const std::function<ExprP
 ExprPtr Body::value(const Expr* source) {
   while (const Expr* inner = unwrap(source)) source = inner;
   const llvm::SaveAndRestore<int> nesting(depth_, depth_ + 1);
+  if (source->isPRValue() && source->getType()->isRecordType()) check_destructor(source);
   if (depth_ <= kMaxNesting) return dispatch(source);
   refuse(source, "an expression nested deeper than " + std::to_string(kMaxNesting) + " levels",
          "split it into statements");
@@ -175,7 +176,7 @@ ExprPtr Body::dispatch(const Expr* source) {
   if (const auto* e = dyn_cast<CXXThrowExpr>(source)) return throw_expression(e);
   if (const auto* e = dyn_cast<ArraySubscriptExpr>(source); e && e->getBase()->getType()->isPointerType()) {
     const ExprPtr base = operand(e->getBase());
-    return ir::deref(ir::offset(base, ir::without_conversions(operand(e->getIdx()))));
+    return ir::subscript(ir::offset(base, ir::without_conversions(operand(e->getIdx()))));
   }
   if (const auto* e = dyn_cast<InitListExpr>(source)) {
     if (e->isTransparent()) return value(e->getInit(0));
@@ -369,6 +370,9 @@ ExprPtr Body::conversion(const CastExpr* source) {
     case CK_BaseToDerived: {
       const bool is_pointer = source->getType()->isPointerType();
       const ExprPtr pointer = is_pointer ? operand(from) : ir::address_of(as_place(operand(from)));
+      // From here on, a reference to the base may lead to more than the base's own fields.
+      if (source->getCastKind() == CK_BaseToDerived)
+        const_cast<ir::Type*>(pointer->type->element)->hides_reals = true;
       const ir::Type* target = ir::pointer_to(is_pointer ? to->element : to, pointer->type->const_element);
       const ExprPtr result = converted(target, pointer);
       return is_pointer ? result : ir::deref(result);

@@ -70,7 +70,8 @@ void describe_external(ir::Function& function, const FunctionDecl* decl) {
     function.is_constant = function.is_constant || (is_library(decl) && kPrinters.contains(name));
   } else {
     // A function with a rule is taken at its word: its result depends on its arguments alone.
-    function.is_pure = promises;
+    function.is_pure = promises || (function.has_rule() && !takes_writable_memory(function) &&
+                                    !ir::is_void(function.result));
     function.touches_globals = !promises && !function.has_rule() && !function.is_constant;
   }
   if (function.has_rule()) return;
@@ -238,7 +239,9 @@ const ir::Function* Unit::function(const FunctionDecl* decl) {
   const auto* method = dyn_cast<CXXMethodDecl>(decl);
   const bool is_hidden =
       method != nullptr && (method->getParent()->isLambda() || decl->getAccess() != AS_public);
-  if (is_hidden || is_model(decl) || function->is_constructor) {
+  // The output has its own type for a closure or a local class, which only a template's parameters can take.
+  const bool returns_local = ir::has_generated_part(function->result);
+  if (is_hidden || returns_local || is_model(decl) || function->is_constructor) {
     function->is_generated = true;
     function->name = module.claim_name(function->name);
     function->scope = module.home;

@@ -1,4 +1,6 @@
 // Lowers the functions of the C and C++ libraries that are operations of the IR in their own right.
+#include <llvm/ADT/StringSet.h>
+
 #include <utility>
 
 #include "frontend/body.h"
@@ -284,13 +286,48 @@ ExprPtr Body::record_operation(const CallSite& site) {
   return name == "emplace" ? ir::member(whole, record->fields[0]) : whole;
 }
 
+// An algorithm that only looks at a range gives a position, a count or a truth value, which has no
+// derivative.
+ExprPtr Body::search(const CallSite& site) {
+  static const llvm::StringSet<> positions = {"max_element", "min_element",   "find",
+                                              "find_if",     "find_if_not",   "lower_bound",
+                                              "upper_bound", "adjacent_find", "partition_point"};
+  static const llvm::StringSet<> questions = {"count",   "count_if", "any_of",    "all_of",
+                                              "none_of", "equal",    "is_sorted", "binary_search"};
+  const bool is_position = positions.contains(site.name);
+  if ((!is_position && !questions.contains(site.name)) || !ir::is_pointer(type(site.arguments[0])))
+    return nullptr;
+  ir::Function description = *unit_.function(site.callee);
+  std::vector<ExprPtr> arguments = pass(description, site.arguments, false);
+  const auto is_quiet = [](const ExprPtr& argument) {
+    const ir::Type* given = argument->type;
+    if (!ir::is_record(given))
+      return given->kind != ir::TypeKind::kOpaque && !given->spelling.starts_with("std::add_pointer_t");
+    return given->is_generated ? llvm::all_of(given->call_operators, [](auto* call) { return call->is_pure; })
+                               : given->spelling.starts_with("std::");
+  };
+  if (!llvm::all_of(arguments, is_quiet)) return direct_call(site, site.callee, std::move(arguments), false);
+  std::string pattern = pattern_for(site, site.callee, description, arguments, false);
+  description.is_pure = description.is_constant = true;
+  description.is_cheap = false;
+  description.touches_globals =
+      llvm::any_of(arguments, [](const ExprPtr& argument) { return argument->type->is_generated; });
+  if (!is_position) return unknown(std::move(description), pattern, std::move(arguments));
+  description.result = unit_.type(unit_.ast.getPointerDiffType());
+  const ExprPtr first = arguments[0];
+  return ir::offset(first,
+                    spill(unknown(std::move(description), pattern + " - " + ir::hole(Hole::kTightValue, 0),
+                                  std::move(arguments)),
+                          "position"));
+}
+
 ExprPtr Body::library_call(const CallSite& site) {
   const std::string& name = site.name;
   const Arguments arguments = site.arguments;
   if (arguments.empty()) return nullptr;
   if (!site.has_object && arguments.size() == 1) {
     if (name == "move" || name == "take") return ir::moved(operand(arguments[0]));
-    if (name == "forward" || name == "pass")
+    if (name == "forward")
       return site.expr->isXValue() ? ir::moved(operand(arguments[0])) : operand(arguments[0]);
     if (name == "as_const") return operand(arguments[0]);
     if (name == "addressof") return ir::address_of(as_place(operand(arguments[0])));
@@ -309,6 +346,8 @@ ExprPtr Body::library_call(const CallSite& site) {
     if (!wraps) return library_record(site.expr, arguments);
   }
   if (ExprPtr result = site.has_object ? nullptr : memory_call(site)) return result;
+
+  if (ExprPtr result = site.has_object ? nullptr : search(site)) return result;
 
   QualType first = arguments[0]->getType();
   if (site.has_object && first->isPointerType()) first = first->getPointeeType();

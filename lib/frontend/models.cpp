@@ -3,7 +3,7 @@
 #include <clang/Sema/Overload.h>
 
 #include "frontend/marks.h"
-#include "frontend/spelling.h"
+#include "frontend/unit.h"
 
 namespace adtool::frontend {
 
@@ -28,17 +28,22 @@ std::string model_name(const FunctionDecl* decl) {
   const bool is_complex =
       !isa<CXXMethodDecl>(decl) && !decl->isOverloadedOperator() &&
       llvm::any_of(decl->parameters(), [](auto* p) { return library_class(p->getType()) == "complex"; });
+  if (llvm::any_of(decl->parameters(), [](auto* p) { return is_inserter(p->getType()); }))
+    return name + "_appending";
   return is_complex ? "complex_" + name : name;
 }
 
 // A stand-in walks with indices, so it needs iterators over contiguous memory.
 bool is_other_iterator(QualType type) {
   const llvm::StringRef name = library_class(type);
-  return name.contains_insensitive("iterator") && name != "__normal_iterator" &&
-         name != "back_insert_iterator";
+  return name.contains_insensitive("iterator") && name != "__normal_iterator";
 }
 
 }  // namespace
+
+bool is_inserter(QualType type) {
+  return library_class(type) == "back_insert_iterator";
+}
 
 bool is_model(const Decl* decl) {
   const auto* space = dyn_cast<NamespaceDecl>(decl->getDeclContext()->getEnclosingNamespaceContext());
@@ -57,7 +62,10 @@ const FunctionDecl* find_model(Sema& sema, const FunctionDecl* decl) {
   if (const auto* method = dyn_cast<CXXMethodDecl>(decl); method != nullptr && method->isInstance()) {
     types.push_back(ast.getLValueReferenceType(method->getFunctionObjectParameterType()));
   }
-  for (const ParmVarDecl* parameter : decl->parameters()) types.push_back(parameter->getType());
+  for (const ParmVarDecl* parameter : decl->parameters()) {
+    const QualType type = parameter->getType();
+    types.push_back(is_inserter(type) ? ast.getLValueReferenceType(type_argument(type)) : type);
+  }
   if (llvm::any_of(types, is_other_iterator)) return nullptr;
   const SourceLocation where = decl->getLocation();
   std::vector<Expr*> arguments;
@@ -74,7 +82,12 @@ const FunctionDecl* find_model(Sema& sema, const FunctionDecl* decl) {
   OverloadCandidateSet candidates(where, OverloadCandidateSet::CSK_Normal);
   for (NamedDecl* model : found) {
     if (auto* pattern = dyn_cast<FunctionTemplateDecl>(model)) {
-      sema.AddTemplateOverloadCandidate(pattern, DeclAccessPair::make(model, AS_public), nullptr, arguments,
+      TemplateArgumentListInfo given;
+      if (pattern->getTemplateParameters()->getParam(0)->getName() == "Result") {
+        given.addArgument(
+            sema.getTrivialTemplateArgumentLoc(TemplateArgument(decl->getReturnType()), QualType(), where));
+      }
+      sema.AddTemplateOverloadCandidate(pattern, DeclAccessPair::make(model, AS_public), &given, arguments,
                                         candidates);
     }
   }

@@ -220,6 +220,33 @@ ExprPtr Body::construction(const CXXConstructExpr* source) {
   return ir::moved(object);
 }
 
+void Body::check_destructor(const Expr* object) {
+  const ir::Type* built = type(object);
+  if (!built->has_destructor || built->obstacle.empty()) return;
+  refuse(object, "a function with a '" + built->spelling + "': " + built->obstacle,
+         "do that work in a function that is called explicitly");
+}
+
+// When a constructor's body runs again, `member = new T[n]` keeps the memory that the member already has.
+ExprPtr Body::adopt(const ExprPtr& member, const Expr* source) {
+  const auto* made = dyn_cast<CXXNewExpr>(source->IgnoreImplicit());
+  const bool is_own = function_.is_constructor && member->field != nullptr &&
+                      ir::equal(member->operands[0], ir::deref(this_));
+  if (!is_own || made == nullptr || !made->isArray() || !made->getAllocatedType()->isArithmeticType() ||
+      made->getNumPlacementArgs() > 0)
+    return nullptr;
+  const auto* list = dyn_cast_or_null<InitListExpr>(made->getInitializer());
+  if (list != nullptr && list->getNumInits() > 0) return nullptr;
+  const ExprPtr count = ir::without_conversions(operand(*made->getArraySize()));
+  const ExprPtr memory = spill(allocate(member->type, {count, member}, ir::hole(Hole::kValue, 1)));
+  const_cast<ir::Function*>(block_->back().value->callee)->name = "adopted";
+  if (made->hasInitializer())
+    repeat(count, [&](const ExprPtr& i) {
+      emit(ir::assign(ir::deref(ir::offset(memory, i)), ir::zero(member->type->element)));
+    });
+  return memory;
+}
+
 // Gives an object that already exists the value that `source` would have built it with.
 void Body::initialize(const ExprPtr& place, const Expr* source) {
   const auto* built = dyn_cast<CXXConstructExpr>(source->IgnoreImplicit());
@@ -237,7 +264,8 @@ void Body::initialize(const ExprPtr& place, const Expr* source) {
     emit(ir::evaluate(located(ir::call(body, std::move(arguments)), built->getLocation())));
     return;
   }
-  const ExprPtr start = value(source);
+  ExprPtr start = adopt(place, source);
+  if (!start) start = value(source);
   if (start->kind == ExprKind::kConstruct && ir::is_c_array(start->type) && !start->operands.empty()) {
     copy(place, spill(start));
   } else {
@@ -308,6 +336,7 @@ ExprPtr Body::allocation(const CXXNewExpr* source) {
   const std::string spelled = "new " + ir::escape_pattern(unit_.spelling.type(source->getAllocatedType()));
   const Expr* init = source->getInitializer();
   const auto* built = dyn_cast_or_null<CXXConstructExpr>(init);
+  if (built != nullptr) check_destructor(built);
   if (source->isArray()) {
     const ExprPtr count = ir::without_conversions(operand(*source->getArraySize()));
     const auto* list = dyn_cast_or_null<InitListExpr>(init);

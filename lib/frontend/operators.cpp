@@ -115,7 +115,15 @@ ExprPtr Body::binary(const BinaryOperator* source) {
     return value(right);
   }
   if (source->isLogicalOp()) return logical(source);
-  if (source->getOpcode() == BO_Assign) return assignment(left, [&] { return value(right); }, op);
+  if (source->getOpcode() == BO_Assign) {
+    const auto assigned = [&] {
+      const bool may_adopt = function_.is_constructor && isa<MemberExpr>(left) &&
+                             isa<CXXThisExpr>(cast<MemberExpr>(left)->getBase());
+      const ExprPtr adopted = may_adopt ? adopt(operand(left), right) : nullptr;
+      return adopted ? adopted : value(right);
+    };
+    return assignment(left, assigned, op);
+  }
   if (source->isPtrMemOp() || !is_plain_operand(type(left)) || !is_plain_operand(type(right))) {
     return as_text(source, "this operator", "write it with plain arithmetic");
   }

@@ -88,6 +88,30 @@ class FirstError : public DiagnosticConsumer {
   std::optional<std::string> text;
 };
 
+// Lets `folder/../model.h` be opened before `folder` exists.
+class BeforeFolderExists : public llvm::vfs::ProxyFileSystem {
+ public:
+  explicit BeforeFolderExists(const std::filesystem::path& folder)
+      : ProxyFileSystem(llvm::vfs::getRealFileSystem()), prefix_((folder / "..").string()) {}
+
+  llvm::ErrorOr<llvm::vfs::Status> status(const llvm::Twine& path) override {
+    return ProxyFileSystem::status(resolve(path));
+  }
+
+  llvm::ErrorOr<std::unique_ptr<llvm::vfs::File>> openFileForRead(const llvm::Twine& path) override {
+    return llvm::vfs::File::getWithPath(ProxyFileSystem::openFileForRead(resolve(path)), path);
+  }
+
+ private:
+  [[nodiscard]] std::string resolve(const llvm::Twine& path) const {
+    const std::string written = path.str();
+    return written.starts_with(prefix_) ? std::filesystem::path(written).lexically_normal().string()
+                                        : written;
+  }
+
+  std::string prefix_;
+};
+
 std::vector<std::string> command_line(const Request& request, const std::filesystem::path& file,
                                       std::vector<std::string> extra) {
   std::vector<std::string> words = {ADTOOL_CLANG_PATH,
@@ -128,8 +152,8 @@ bool parse(const Request& request, const std::function<void(ir::Module&)>& compi
 
 std::optional<std::string> first_error(const std::vector<SourceFile>& files, const Request& request) {
   const auto memory = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
-  const auto overlay =
-      llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(llvm::vfs::getRealFileSystem());
+  const auto overlay = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(
+      llvm::makeIntrusiveRefCnt<BeforeFolderExists>(files.back().path.parent_path()));
   overlay->pushOverlay(memory);
   for (const SourceFile& file : files)
     memory->addFile(file.path.string(), 0, llvm::MemoryBuffer::getMemBufferCopy(file.text));

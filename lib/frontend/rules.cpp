@@ -187,9 +187,12 @@ void Unit::attach_rules(ir::Function& function, const FunctionDecl* decl) {
       if (formula == nullptr) put_off_.emplace_back(formula = declare(source), source);
       rule.formula = formula;
     }
+    const bool is_tangent = llvm::StringRef(name_of(source)).ends_with("_jvp");
+    if ((is_tangent || !in_system_header(source)) && !source->isTemplated())
+      rule.function = this->function(source);
     const bool has_saved = llvm::any_of(rule.bindings, [](auto& b) { return b.role == Role::kSaved; });
     const bool has_adjoint = llvm::any_of(rule.bindings, [](auto& b) { return b.role == Role::kAdjoint; });
-    if (llvm::StringRef(name_of(source)).ends_with("_jvp")) {
+    if (is_tangent) {
       function.tangent_rule = rule;
     } else if (has_saved && !has_adjoint) {
       function.forward_rule = rule;

@@ -50,7 +50,11 @@ class Copier {
   }
 
   void finish() {
+    if (module_.is_header && module_.copied_declarations.empty()) return;
     replace(text_.size(), text_.size(), "");
+    if (const std::size_t at = module_.copied_declarations.find("#pragma once"); at != std::string::npos) {
+      module_.copied_declarations.insert(at, "// ");
+    }
     std::erase(module_.copied_declarations, '\r');
     for (unsigned i = 0; i < sources_.local_sloc_entry_size(); ++i) {
       const SrcMgr::SLocEntry& entry = sources_.getLocalSLocEntry(i);

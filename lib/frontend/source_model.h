@@ -1,4 +1,5 @@
-// A model in a source file is compiled on its own, so the output cannot include it. It repeats what it needs.
+// A model that defines functions which are not inline can be compiled only once, so the generated source file
+// cannot include it, and repeats what it needs.
 #pragma once
 
 #include "adtool/ir/module.h"

@@ -250,9 +250,6 @@ void Body::declaration(const VarDecl* decl) {
                     "the generated code would have a second one: move it to namespace scope");
   } else if (decl->getType()->isVariablyModifiedType()) {
     refuse_variable("an array of variable length", "use a std::vector");
-  } else if (declared->has_destructor && !declared->obstacle.empty()) {
-    refuse_variable("a function with a '" + declared->spelling + "': " + declared->obstacle,
-                    "do that work in a function that is called explicitly");
   }
 
   if (decl->getType()->isReferenceType() && ir::is_pointer(declared)) {

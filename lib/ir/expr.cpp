@@ -144,6 +144,12 @@ ExprPtr deref(ExprPtr pointer) {
   return make({.kind = ExprKind::kDeref, .type = type, .operands = {std::move(pointer)}});
 }
 
+ExprPtr subscript(ExprPtr pointer) {
+  Expr place = *deref(std::move(pointer));
+  if (place.kind == ExprKind::kDeref && place.operands[0]->kind != ExprKind::kBinary) place.text = "[]";
+  return make(std::move(place));
+}
+
 ExprPtr size_of(ExprPtr sequence) {
   if (!is_vector(sequence->type)) return literal(size_type(), std::to_string(sequence->type->length));
   return make({.kind = ExprKind::kSize, .type = size_type(), .operands = {std::move(sequence)}});
@@ -244,7 +250,7 @@ ExprPtr primal(ExprPtr value, Point point) {
 
 ExprPtr with_operands(const ExprPtr& expr, std::vector<ExprPtr> operands) {
   if (operands == expr->operands) return expr;
-  if (expr->kind == ExprKind::kDeref) return deref(operands[0]);
+  if (expr->kind == ExprKind::kDeref) return expr->text == "[]" ? subscript(operands[0]) : deref(operands[0]);
   if (expr->kind == ExprKind::kAddressOf) return address_of(operands[0]);
   if (expr->kind == ExprKind::kField) return member(operands[0], expr->field);
   if (expr->kind == ExprKind::kMove) return moved(operands[0]);

@@ -121,13 +121,17 @@ bool holds_handles(const Type* type) {
   return any_part(type, Reach::kAllFields, is_handle);
 }
 
+bool has_generated_part(const Type* type) {
+  return any_part(type, Reach::kThroughPointers, [](const Type* part) { return part->is_generated; });
+}
+
 bool has_dynamic_shape(const Type* type) {
   return any_part(type, Reach::kVariableFields,
                   [](const Type* part) { return is_vector(part) && reaches_reals(part); });
 }
 
 bool is_small(const Type* type) {
-  return type->is_trivial && type->bytes <= kSmallBytes && !is_c_array(type);
+  return type->is_trivial && type->bytes <= kSmallBytes && !is_c_array(type) && !type->hides_reals;
 }
 
 bool may_contain(const Type* outer, const Type* inner) {

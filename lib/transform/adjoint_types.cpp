@@ -25,7 +25,7 @@ const Type* vector_of(Module& module, const Type* element) {
   return module.add(std::move(vector));
 }
 
-AdjointTypes::AdjointTypes(Module& module) : module_(module) {
+AdjointTypes::AdjointTypes(Module& module, bool are_tangents) : module_(module), are_tangents_(are_tangents) {
   for (const Entry& entry : module.entries) {
     const Function& function = *entry.function;
     keep(function.result);
@@ -59,12 +59,12 @@ bool AdjointTypes::is_kept(const Type* type) const {
 }
 
 const Type* AdjointTypes::of(const Type* type) {
-  if (is_pointer(type)) return pointer_to(of(type->element));
+  if (is_pointer(type)) return pointer_to(of(type->element), are_tangents_ && type->const_element);
   if (!reaches_reals(type) || !(is_sequence(type) || is_record(type))) return type;
   if (const auto found = types_.find(type); found != types_.end()) return found->second;
   if (is_sequence(type)) return types_[type] = sequence(type);
   if (!type->wrapper.empty()) return types_[type] = wrapper(type);
-  if (!type->is_plain && !is_kept(type)) return record(type);
+  if ((!type->is_plain || (are_tangents_ && !type->starts_at_zero)) && !is_kept(type)) return record(type);
   for (const Type* base : type->bases) keep(base);
   return types_[type] = type;
 }
@@ -78,6 +78,7 @@ const Type* AdjointTypes::sequence(const Type* type) {
   array.kind = TypeKind::kArray;
   array.element = element;
   array.length = type->length;
+  array.bytes = type->bytes;
   array.is_trivial = element->is_trivial;
   array.starts_at_zero = element->starts_at_zero;
   const Type* added = module_.add(std::move(array));
@@ -88,8 +89,10 @@ const Type* AdjointTypes::sequence(const Type* type) {
 const Type* AdjointTypes::wrapper(const Type* type) {
   const Type* held = of(type->fields[0]->type);
   Type* adjoint =
-      module_.add(type->is_view ? wrapped("std::span", held->element) : wrapped("std::optional", held));
+      module_.add(type->is_view ? wrapped("std::span", held->element, held->const_element ? " const" : "")
+                                : wrapped("std::optional", held));
   adjoint->kind = TypeKind::kRecord;
+  adjoint->bytes = type->bytes;
   adjoint->is_library = true;
   adjoint->is_view = type->is_view;
   adjoint->is_trivial = held->is_trivial;
@@ -104,8 +107,9 @@ const Type* AdjointTypes::wrapper(const Type* type) {
 }
 
 const Type* AdjointTypes::record(const Type* type) {
-  Type* adjoint = module_.add_struct(camel_case(type->name) + "Adjoint");
+  Type* adjoint = module_.add_struct(camel_case(type->name) + (are_tangents_ ? "Tangent" : "Adjoint"));
   adjoint->hides_reals = type->hides_reals;
+  adjoint->bytes = type->bytes;
   types_[type] = types_[adjoint] = adjoint;
   for (const Type* base : type->bases) {
     if (!reaches_reals(base)) continue;
@@ -135,6 +139,13 @@ const Field* AdjointTypes::of(const Field* field) {
 Variable* AdjointTypes::parameter(const Variable* parameter) {
   const std::string name = "d_" + parameter->name;
   const Type* type = of(parameter->type);
+  if (are_tangents_) {
+    return module_.add(Variable{.name = name,
+                                .type = type,
+                                .storage = Storage::kParameter,
+                                .is_reference = parameter->is_reference,
+                                .is_copied = parameter->is_copied});
+  }
   if (parameter->is_reference) {
     return module_.reference(name, type->element, type->element->is_view && parameter->type->const_element,
                              Storage::kParameter);

@@ -4,6 +4,7 @@
 
 #include "adtool/ir/check.h"
 #include "adtool/transform/simplify.h"
+#include "transform/tangent.h"
 #include "transform/tidy.h"
 #include "transform/wrappers.h"
 
@@ -41,7 +42,7 @@ class Collector {
  private:
   void visit(const ExprPtr& node) {
     if (node->variable != nullptr && node->variable->storage == Storage::kGlobal &&
-        node->variable->is_static && !node->variable->is_const && !module_.copied_declarations.empty()) {
+        node->variable->is_static && !node->variable->is_const && !module_.is_header) {
       module_.refuse(
           {node->variable->where,
            "the generated source file would have its own '" + node->variable->name + "'",
@@ -71,35 +72,95 @@ class Collector {
   std::set<const Type*> closures_;
 };
 
+void add_reverse(Workshop& workshop, const analysis::Activity& activity, Derivatives& derivatives,
+                 Output& wanted) {
+  for (const analysis::Instance* entry : activity.entries()) derivatives.of(*entry);
+  for (const Derivative* derivative : derivatives.finished()) {
+    if (derivative->changes_forward) wanted.functions.push_back(derivative->forward);
+    if (!derivative->backward->body.empty() || derivative->backward->is_exported)
+      wanted.functions.push_back(derivative->backward);
+  }
+  for (const analysis::Instance* entry : activity.entries()) {
+    const Entry& source = *entry->entry;
+    if (source.is_exported) {
+      add_wrappers(workshop, *entry, derivatives.of(*entry), wanted);
+    } else {
+      wanted.functions.push_back(hessian_product(workshop, *entry, derivatives.of(*entry),
+                                                 source.name.substr(0, source.name.rfind('_')) + "_hvp"));
+    }
+  }
+}
+
+// The entries whose gradients are Hessian-vector products: each `f_jvp`, with its direction held constant.
+std::vector<Entry> tangent_entries(Module& module, const analysis::Activity& activity, Tangents& tangents) {
+  std::vector<Entry> entries;
+  for (const analysis::Instance* instance : activity.entries()) {
+    const Function& function = instance->function;
+    if (!is_real(function.result) && !is_handle(function.result)) continue;
+    if (std::ranges::any_of(instance->memory.summary().writes,
+                            [&](auto* l) { return l->pointers > 0 && instance->is_active({l}); })) {
+      module.refuse(
+          {function.where,
+           "cannot write a Hessian-vector product for " + function.display +
+               ": it writes differentiable memory of its caller's",
+           {{function.where, "differentiate a function that keeps that memory in local variables"}}});
+    }
+    const Function* tangent = tangents.of(*instance);
+    Entry entry{tangent, tangent->name, instance->entry->differentiable, {}, false};
+    entry.differentiable.resize(tangent->parameters.size());
+    entry.differentiable.back() = true;
+    entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
 }  // namespace
 
-Output differentiate(Module& module) {
+Output differentiate(Module& module, const Modes& modes) {
   for (Function& function : module.functions()) {
     if (function.has_body && function.scope != "ad::detail::cmath_rules") simplify(module, function);
   }
-  for (const Entry& entry : module.entries)
-    module.taken_names.insert({entry.name + "_forward", entry.name + "_backward"});
+  for (const Entry& entry : module.entries) {
+    for (const char* suffix : {"_forward", "_backward", "_jvp", "_jvp_forward", "_jvp_backward"})
+      module.taken_names.insert(entry.name + suffix);
+  }
   const analysis::Activity activity(module, module.entries);
   if (!module.refusals().empty()) return {};
 
-  Workshop workshop{module, AdjointTypes(module)};
-  Derivatives derivatives(workshop, activity);
-  for (const analysis::Instance* entry : activity.entries()) derivatives.of(*entry);
-  Output wrappers;
-  for (const analysis::Instance* entry : activity.entries())
-    add_wrappers(workshop, *entry, derivatives.of(*entry), wrappers);
+  Output wanted;
+  Workshop adjoints{module, AdjointTypes(module, false)};
+  Derivatives derivatives(adjoints, activity);
+  if (modes.reverse) add_reverse(adjoints, activity, derivatives, wanted);
+
+  Workshop tangent_workshop{module, AdjointTypes(module, true)};
+  Tangents tangents(tangent_workshop, activity);
+  if (modes.forward || modes.hvp) {
+    for (const analysis::Instance* entry : activity.entries())
+      tangents.of(*entry)->is_exported = modes.forward;
+    for (const analysis::Instance* entry : activity.entries()) {
+      tangents.add_prologue(*entry);
+      if (modes.forward) wanted.functions.push_back(tangents.of(*entry));
+    }
+  }
+  if (modes.hvp && module.refusals().empty()) {
+    for (Function* tangent : tangents.finished()) simplify(module, *tangent);
+    const std::vector<Entry> entries = tangent_entries(module, activity, tangents);
+    const analysis::Activity second(module, entries);
+    Derivatives second_derivatives(adjoints, second);
+    if (module.refusals().empty()) add_reverse(adjoints, second, second_derivatives, wanted);
+  }
   if (!module.refusals().empty()) return {};
 
-  Output output{.interfaces = wrappers.interfaces};
+  Output output{.interfaces = wanted.interfaces};
   Collector collector(module, output);
-  for (const Derivative* derivative : derivatives.finished()) {
-    if (derivative->changes_forward) collector.add(derivative->forward);
-    if (!derivative->backward->body.empty() || derivative->backward->is_exported)
-      collector.add(derivative->backward);
+  for (const Function* function : wanted.functions) collector.add(function);
+  for (Workshop* workshop : {&adjoints, &tangent_workshop}) {
+    for (const Variable* global : workshop->globals)
+      output.globals.push_back(workshop->shadow_of_global(global));
+    for (const Type* type : workshop->types.walked()) {
+      if (std::ranges::find(output.walked, type) == output.walked.end()) output.walked.push_back(type);
+    }
   }
-  for (const Function* wrapper : wrappers.functions) collector.add(wrapper);
-  for (const Variable* global : workshop.globals) output.globals.push_back(workshop.shadow_of_global(global));
-  output.walked = workshop.types.walked();
   return output;
 }
 

@@ -87,7 +87,7 @@ void Reverser::propagate(const ExprPtr& value, const ExprPtr& seed, Point point,
     propagate(operands[2], seed, point, choice.otherwise);
     out.push_back(std::move(choice));
   } else if (value->kind == ExprKind::kConstruct) {
-    for (std::size_t i = 0; i < operands.size(); ++i) {
+    for (std::size_t i = operands.size(); i-- > 0;) {
       if (!instance_.is_active(operands[i]) || (is_record(value->type) && value->fields[i] == nullptr))
         continue;
       const ExprPtr part = is_record(value->type) ? member(seed, workshop_.types.of(value->fields[i]))

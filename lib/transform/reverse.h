@@ -37,8 +37,6 @@ class Derivatives {
   [[nodiscard]] const std::vector<const Derivative*>& finished() const { return finished_; }
 
  private:
-  std::string claim_stem(const analysis::Instance& instance);
-
   Workshop& workshop_;
   const analysis::Activity& activity_;
   std::map<const analysis::Instance*, Derivative> derivatives_;
@@ -63,6 +61,7 @@ class Reverser {
   // reverse_statements.cpp
   ir::Block block(const ir::Block& source);
   ir::Block statement(const ir::Statement& source);
+  ir::Block guarded(const ir::Statement& source);
   ir::Block loop(const ir::Statement& source);
   void write(const ir::Statement& source, ir::Block& out);
   void assign_number(const ir::Statement& source, ir::Block& out);
@@ -107,6 +106,7 @@ class Reverser {
   Shadows shadows_;
   SavedLayout layout_;
   ForwardEdits edits_;
+  std::set<const ir::Statement*> doubtful_;
   const ir::Variable* seed_ = nullptr;
   const ir::Variable* result_shadow_ = nullptr;
   std::set<const ir::Variable*> returned_;  // their adjoint is the seed itself

@@ -1,7 +1,6 @@
 // Reverses calls of functions with a body or with rules.
 #include <algorithm>
 
-#include "adtool/analysis/refusals.h"
 #include "transform/reverse.h"
 
 namespace adtool::transform {
@@ -112,8 +111,14 @@ void Reverser::call_function(const Statement& source, const ExprPtr& seed, Block
   std::vector<ExprPtr> backward;
   for (const std::size_t index : callee.passed) {
     const ExprPtr& argument = original->operands[index];
-    const bool is_copied = is_pointer(argument->type) && availability_.can_copy_argument(source, index);
-    backward.push_back(is_copied ? address_of(primal(deref(argument), point)) : primal(argument, point));
+    const ExprPtr copied = availability_.copied_argument(source, index);
+    if (!copied) {
+      backward.push_back(primal(argument, point));
+    } else if (is_vector(copied->type) && !is_vector(argument->type->element)) {
+      backward.push_back(address_of(element(primal(copied, point), integer(0))));
+    } else {
+      backward.push_back(address_of(primal(copied, point)));
+    }
   }
   if (callee.saves) {
     const std::string name = slot_name(source, callee.stem);
@@ -139,17 +144,7 @@ void Reverser::call_function(const Statement& source, const ExprPtr& seed, Block
     out.push_back(evaluate(ir::call(callee.backward, std::move(backward))));
   append(out, std::move(after));
 
-  const analysis::Summary& summary = called.memory.summary();
-  const auto is_elsewhere = [&](const analysis::Location* l) {
-    return l->variable != called.function.parameters[0];
-  };
-  if (called.function.is_constructor && callee.changes_forward &&
-      (summary.has_effects || std::ranges::any_of(summary.writes, is_elsewhere))) {
-    analysis::refuse(
-        module_, instance_, original->where,
-        "cannot differentiate " + called.function.display + ": it does more than set the object's members",
-        "move its other effects into a method or a function that builds the object");
-  }
+  if (callee.changes_forward) check_constructor(module_, instance_, original);
 }
 
 // A value that a rule reads.
@@ -196,6 +191,13 @@ void Reverser::call_rules(const Statement& source, const ExprPtr& seed, Block& o
     if (!callee.parameters[i]->is_constant && instance_.is_active(original->operands[i])) wanted.insert(i);
   }
   while (!wanted.empty()) {
+    const auto covers = [&](const Rule& rule) { return rule.covers(*wanted.begin()); };
+    if (std::ranges::none_of(callee.backward_rules, covers)) {
+      return shadows_.refuse(
+          source,
+          "cannot differentiate " + callee.display + " in reverse mode: it only has a rule for its tangent",
+          "add an AD_RULE that adds into the adjoints");
+    }
     const Rule& rule = best_rule(callee, wanted);
     RuleCall backward;
     Block after;

@@ -1,6 +1,7 @@
 // Names the two passes of an instance, chooses their parameters, and runs the transform and the policy.
 #include <algorithm>
 
+#include "adtool/analysis/doubtful.h"
 #include "transform/reverse.h"
 #include "transform/save_or_recompute.h"
 #include "transform/tidy.h"
@@ -42,32 +43,16 @@ bool can_pass(const Instance& instance, const Variable* parameter) {
 
 }  // namespace
 
-std::string Derivatives::claim_stem(const Instance& instance) {
-  const Function& function = instance.function;
-  if (instance.entry != nullptr) return instance.entry->name;
-  std::string wish = function.name;
-  const bool has_twin = std::ranges::any_of(activity_.instances(), [&](const Instance* other) {
-    return other != &instance && &other->function == &function &&
-           (other->is_called || other->entry != nullptr);
-  });
-  for (const Variable* parameter : has_twin ? function.parameters : std::vector<const Variable*>{}) {
-    if (reaches_reals(parameter->type) && !instance.is_active(parameter)) wish += "_const_" + parameter->name;
-  }
-  std::set<std::string>& taken = workshop_.module.taken_names;
-  std::string stem = wish;
-  for (int n = 2; taken.contains(stem + "_forward") || taken.contains(stem + "_backward"); ++n)
-    stem = wish + '_' + std::to_string(n);
-  taken.insert({stem + "_forward", stem + "_backward"});
-  return stem;
-}
-
 const Derivative& Derivatives::of(const Instance& instance) {
   const auto [found, is_new] = derivatives_.try_emplace(&instance);
   Derivative& derivative = found->second;
   if (!is_new) return derivative;
   Module& module = workshop_.module;
-  derivative.stem = claim_stem(instance);
-  derivative.saved = module.add_struct(camel_case(derivative.stem) + "Saved");
+  derivative.stem = claim_stem(module, activity_, instance, {"_forward", "_backward"});
+  const std::string& scope = instance.function.scope;
+  const bool is_abroad = instance.entry != nullptr && scope != module.home;
+  derivative.saved = module.add_struct(
+      camel_case((is_abroad ? scope.substr(scope.rfind(':') + 1) + '_' : "") + derivative.stem) + "Saved");
   const auto pass = [&](const std::string& suffix) {
     return module.add(Function{.name = derivative.stem + suffix,
                                .scope = instance.entry != nullptr ? instance.function.scope : module.home,
@@ -75,7 +60,7 @@ const Derivative& Derivatives::of(const Instance& instance) {
                                .has_body = true,
                                .is_generated = true,
                                .is_derived = true,
-                               .is_exported = instance.entry != nullptr});
+                               .is_exported = instance.entry != nullptr && instance.entry->is_exported});
   };
   derivative.forward = pass("_forward");
   derivative.backward = pass("_backward");
@@ -94,7 +79,8 @@ Reverser::Reverser(Workshop& workshop, Derivatives& derivatives, const Instance&
       derivative_(derivative),
       availability_(instance),
       shadows_(workshop, instance),
-      layout_(workshop.module, instance, derivative.stem, derivative.saved) {}
+      layout_(workshop.module, instance, derivative.stem, derivative.saved),
+      doubtful_(analysis::find_doubtful(instance)) {}
 
 // Without `read`, it chooses all that a recursive function might turn out to need.
 void Reverser::choose_parameters(const std::set<const Variable*>* read) {

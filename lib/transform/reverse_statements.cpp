@@ -53,12 +53,23 @@ void Reverser::share_seed(const Block& source) {
   returned_.insert(last.variable);
 }
 
+Block Reverser::guarded(const Statement& source) {
+  Block reversed = statement(source);
+  if (reversed.empty() || !doubtful_.contains(&source) || !is_real(destination(source)->type))
+    return reversed;
+  // A callee with effects has other adjoints to pass on, and a recursive one pops its caller's stack.
+  const analysis::Instance* called = is_call(source.value) ? instance_.callee(source.value) : nullptr;
+  if (!is_pure(source.value) || (called != nullptr && called->is_recursive)) return reversed;
+  return {branch(compare("!=", shadows_.adjoint(destination(source), {&source, false}), zero(double_type())),
+                 std::move(reversed))};
+}
+
 Block Reverser::block(const Block& source) {
   share_seed(source);
   Block body;
   for (const Statement& each : std::views::reverse(source)) {
     track_pointers(each);
-    for (Statement& reversed : statement(each)) {
+    for (Statement& reversed : guarded(each)) {
       if (!reversed.origin && !is_compound(each)) reversed.origin = each.origin;
       body.push_back(std::move(reversed));
     }

@@ -16,25 +16,10 @@ bool is_flat_vector(const Type* type) {
   return is_vector(type) && !has_dynamic_shape(type->element);
 }
 
-// The lengths of all vectors inside a location.
-void add_lengths(analysis::LocationTable& table, const Location* location, const Type* type,
-                 Locations& lengths) {
-  if (!has_dynamic_shape(type)) return;
-  if (location->step == Step::kDeep) {
-    lengths.insert(location);
-    return;
-  }
-  if (is_vector(type)) lengths.insert(table.child(location, Step::kSize, size_type()));
-  if (is_sequence(type))
-    add_lengths(table, table.child(location, Step::kElements, type->element), type->element, lengths);
-  for (const Field* field : type->fields)
-    add_lengths(table, table.child(location, Step::kField, field->type, field), field->type, lengths);
-}
-
 Locations lengths_in(const analysis::Memory& memory, const ExprPtr& place) {
   Locations lengths;
   for (const Location* location : memory.places(place))
-    add_lengths(memory.table(), location, place->type, lengths);
+    lengths.merge(memory.table().lengths_in(location, place->type));
   return lengths;
 }
 

@@ -168,7 +168,7 @@ class Policy {
       case ExprKind::kElement:
         return element(place(expr->operands[0], point), recall(expr->operands[1], point));
       case ExprKind::kDeref:
-        return deref(pointer(expr->operands[0], point));
+        return with_operands(expr, {pointer(expr->operands[0], point)});
       default:
         return recall(expr, point);
     }
@@ -258,7 +258,8 @@ class Policy {
       const bool is_copied = is_pointer(operand->type) && i < call->callee->parameters.size() &&
                              call->callee->parameters[i]->is_reference && is_small(operand->type->element) &&
                              !holds_pointers(operand->type->element);
-      given.merge(memory_.reads(is_copied ? deref(operand) : operand));
+      given.merge(memory_.reads(operand));
+      if (is_copied) given.merge(memory_.reads(deref(operand)));
       if (is_pointer(operand->type) && !is_copied &&
           std::ranges::any_of(memory_.targets(operand), [](auto* l) { return !l->is_external; }))
         return false;

@@ -9,12 +9,13 @@ namespace adtool::transform {
 using namespace ir;
 using analysis::Location;
 using analysis::Locations;
-using analysis::Step;
 
 Statement for_each_index(Module& module, const ExprPtr& sequence,
                          const std::function<Block(const ExprPtr&)>& body) {
   const Variable* index = module.local("i", size_type());
-  return count_up(index, integer(0), size_of(sequence), body(use(index)));
+  Statement loop = count_up(index, integer(0), size_of(sequence), body(use(index)));
+  loop.label = module.new_label();
+  return loop;
 }
 
 const Variable* Workshop::shadow_of_global(const Variable* global) {
@@ -26,6 +27,38 @@ const Variable* Workshop::shadow_of_global(const Variable* global) {
     globals.push_back(global);
   }
   return shadow;
+}
+
+std::string claim_stem(Module& module, const analysis::Activity& activity, const analysis::Instance& instance,
+                       const std::vector<std::string>& suffixes) {
+  const Function& function = instance.function;
+  if (instance.entry != nullptr) return instance.entry->name;
+  std::string wish = function.name;
+  const bool has_twin = std::ranges::any_of(activity.instances(), [&](const analysis::Instance* other) {
+    return other != &instance && &other->function == &function &&
+           (other->is_called || other->entry != nullptr);
+  });
+  for (const Variable* parameter : has_twin ? function.parameters : std::vector<const Variable*>{}) {
+    if (reaches_reals(parameter->type) && !instance.is_active(parameter)) wish += "_const_" + parameter->name;
+  }
+  std::string stem = wish;
+  const auto is_taken = [&](const std::string& suffix) { return module.taken_names.contains(stem + suffix); };
+  for (int n = 2; std::ranges::any_of(suffixes, is_taken); ++n) stem = wish + '_' + std::to_string(n);
+  for (const std::string& suffix : suffixes) module.taken_names.insert(stem + suffix);
+  return stem;
+}
+
+void check_constructor(Module& module, const analysis::Instance& caller, const ExprPtr& call) {
+  const Function& callee = *call->callee;
+  if (!callee.is_constructor || callee.is_derived) return;
+  const analysis::Summary& summary = *caller.memory.summary_of(call);
+  const auto is_elsewhere = [&](const Location* location) {
+    return location->variable != callee.parameters[0] || location->pointers > 1;
+  };
+  if (!summary.has_effects && std::ranges::none_of(summary.writes, is_elsewhere)) return;
+  analysis::refuse(module, caller, call->where,
+                   "cannot differentiate " + callee.display + ": it does more than set the object's members",
+                   "move its other effects into a method or a function that builds the object");
 }
 
 Shadows::Shadows(Workshop& workshop, const analysis::Instance& instance)
@@ -60,8 +93,10 @@ ExprPtr Shadows::forward_place(const ExprPtr& place, const Statement& statement,
 
 ExprPtr Shadows::forward_pointer(const ExprPtr& pointer, const Statement& statement, Block& out) {
   ExprPtr shadow = this->pointer(pointer, {{&statement, false}, &out});
-  for (const Location* buffer : instance_.is_active(pointer) ? buffers_behind(pointer) : Locations{}) {
-    if (!availability_.is_overwritten(buffer, {&statement, true})) continue;
+  for (const Location* buffer : instance_.is_active(pointer) && !workshop_.types.are_tangents()
+                                    ? buffers_behind(pointer)
+                                    : Locations{}) {
+    if (!availability_.is_resized(buffer, {&statement, true})) continue;
     refuse(statement,
            "cannot differentiate a pointer that is stored or changed while it points into a vector that is "
            "later resized, assigned or swapped",
@@ -74,11 +109,7 @@ ExprPtr Shadows::forward_pointer(const ExprPtr& pointer, const Statement& statem
 Locations Shadows::buffers_behind(const ExprPtr& pointer) const {
   Locations buffers;
   for (const Location* target : instance_.memory.targets(pointer)) {
-    for (const Location* part = target; part != part->object; part = part->parent) {
-      const Type* outer = part->parent->type;
-      if (outer != nullptr && is_vector(outer))
-        buffers.insert(instance_.memory.table().child(part->parent, Step::kSize, size_type()));
-    }
+    buffers.merge(instance_.memory.table().lengths_around(target));
   }
   return buffers;
 }
@@ -101,11 +132,12 @@ ExprPtr Shadows::place(const ExprPtr& primal, const Site& site) {
     case ExprKind::kElement: {
       const ExprPtr sequence = place(operands[0], site);
       if (site.forward == nullptr) return element(sequence, ir::primal(operands[1], site.point));
-      if (is_vector(sequence->type)) site.forward->push_back(resized(sequence, size_of(operands[0]), true));
+      if (is_vector(sequence->type) && !workshop_.types.are_tangents())
+        site.forward->push_back(resized(sequence, size_of(operands[0]), true));
       return element(sequence, operands[1]);
     }
     case ExprKind::kDeref:
-      return deref(pointer(operands[0], site));
+      return with_operands(primal, {pointer(operands[0], site)});
     default:
       refuse(*site.point.statement, "cannot follow the derivative into this temporary object",
              "give the object a variable of its own");
@@ -150,7 +182,7 @@ ExprPtr Shadows::loaded_pointer(const ExprPtr& primal, const Site& site) {
   // A caller's adjoint has the type of its primal, const and owning pointers included.
   const Type* wanted = workshop_.types.of(primal->type);
   if (!shadow->type->wrapper.empty()) shadow = cast("get", pointer_to(shadow->type->element), shadow);
-  if (shadow->type->const_element) shadow = cast("const_cast", wanted, shadow);
+  if (shadow->type->const_element && !wanted->const_element) shadow = cast("const_cast", wanted, shadow);
   if (site.forward != nullptr || stays) return shadow;
   return make({.kind = ExprKind::kPrimal, .type = wanted, .operands = {primal, shadow}, .point = site.point});
 }
@@ -176,7 +208,10 @@ ExprPtr Shadows::pointer(const ExprPtr& primal, const Site& site) {
       return pointer(operands[0], site);
     case ExprKind::kCast: {
       const ExprPtr inner = pointer(operands[0], site);
-      if (inner->type->element == type->element) return inner;
+      if (inner->type->element == type->element)
+        return inner->type->const_element && !type->const_element && primal->text == "const_cast"
+                   ? cast("const_cast", type, inner)
+                   : inner;
       return primal->text.empty() ? convert(type, inner) : cast("static_cast", type, inner);
     }
     default:

@@ -20,6 +20,13 @@ struct Workshop {
   const ir::Variable* shadow_of_global(const ir::Variable* global);
 };
 
+// What the names of an instance's derivatives start with, such that each of `suffixes` gives a new one.
+std::string claim_stem(ir::Module& module, const analysis::Activity& activity,
+                       const analysis::Instance& instance, const std::vector<std::string>& suffixes);
+
+// Refuses a call of a constructor's body that could not run a second time unnoticed.
+void check_constructor(ir::Module& module, const analysis::Instance& caller, const ir::ExprPtr& call);
+
 // Most shadow addresses are worked out in the backward pass from variables and indices. Where a pointer is
 // chosen at run time, the forward pass keeps a shadow pointer beside it and saves that. What such a pointer
 // can reach is pinned: its shadow lives in the saved struct from the forward pass on.

@@ -41,7 +41,9 @@ void copy_parameters(Module& module, Function& function) {
   const std::set<const Variable*> written = possibly_written(function);
   Block copies;
   for (const Variable*& parameter : function.parameters) {
-    if (parameter->is_reference || !reaches_reals(parameter->type)) continue;
+    if (parameter->is_reference || (parameter->is_copied && parameter->name.rfind("d_", 0) != 0) ||
+        !reaches_reals(parameter->type))
+      continue;
     if (is_small(parameter->type) && !written.contains(parameter)) continue;
     Variable* copy = module.add(*parameter);
     copy->storage = Storage::kLocal;

@@ -49,9 +49,11 @@ bool can_hold(const ExprPtr& expr, const Statement& declaration, bool is_top) {
   const bool is_printing =
       is_top && index == 0 && is_call(expr) && expr->callee != nullptr && expr->callee->is_constant;
   for (const ExprPtr& other : expr->operands) {
-    const bool may_interfere = is_quiet(declaration.value)
-                                   ? fixes_order(declaration.value) && fixes_order(other)
-                                   : other->kind != ExprKind::kLiteral && !is_printing;
+    const bool may_interfere =
+        is_quiet(declaration.value)
+            ? fixes_order(declaration.value) &&
+                  (fixes_order(other) || (is_place(other) && holds_handles(other->type)))
+            : other->kind != ExprKind::kLiteral && !is_printing;
     if (other != *inside && may_interfere) return false;
   }
   if (expr->kind == ExprKind::kAddressOf || (is_place(expr) && !is_pointer(temporary->type))) return false;
@@ -112,8 +114,11 @@ bool is_plain_scope(Statement& scope) {
   return !is_target;
 }
 
-// C++ has already built the object, and bound its references.
+// `a = a`, or a part of a construction that C++ has already done.
 bool is_redundant(const Statement& statement, const Function& function) {
+  if (statement.kind == StatementKind::kAssign && statement.op == "=" &&
+      statement.target->variable != nullptr && equal(statement.target, statement.value))
+    return true;
   if (statement.kind == StatementKind::kAssign)
     return statement.target->field != nullptr && statement.target->field->is_reference;
   const Function* callee = statement.kind == StatementKind::kEvaluate ? statement.value->callee : nullptr;

@@ -57,8 +57,8 @@ Block clear_globals(Workshop& workshop, const analysis::Instance& instance) {
   return out;
 }
 
-const Function* both_passes(Module& module, const analysis::Instance& instance, const Derivative& derivative,
-                            bool takes_seed) {
+Function* both_passes(Module& module, const analysis::Instance& instance, const Derivative& derivative,
+                      bool takes_seed) {
   const Function& function = instance.function;
   const std::vector<const Variable*>& backward = derivative.backward->parameters;
   const std::vector<const Variable*> adjoints(
@@ -132,6 +132,41 @@ void add_wrappers(Workshop& workshop, const analysis::Instance& instance, const 
   if (interface.has_grad)
     output.functions.push_back(both_passes(workshop.module, instance, derivative, false));
   output.interfaces.push_back(std::move(interface));
+}
+
+const Function* hessian_product(Workshop& workshop, const analysis::Instance& tangent,
+                                const Derivative& derivative, const std::string& name) {
+  Module& module = workshop.module;
+  const Block cleared = clear_globals(workshop, tangent);
+  derivative.backward->body.insert(derivative.backward->body.begin(), cleared.begin(), cleared.end());
+  // With a seed for the tangent alone, the adjoints are the gradient of the slope along the direction.
+  Function* product = both_passes(module, tangent, derivative, true);
+  product->name = name;
+  std::vector<const Variable*>& parameters = product->parameters;
+  const auto slope = parameters.begin() + static_cast<std::ptrdiff_t>(tangent.function.parameters.size()) - 1;
+  const Type* type = product->result;
+  const ExprPtr value = use(module.local("slope", type));
+  const ExprPtr seed = use(module.local("d_slope", type));
+  const std::map<const Variable*, ExprPtr> locals = {
+      {slope[0], address_of(value)},
+      {slope[1], is_real(type) ? zero(type) : address_of(zero(type))},
+      {parameters.back(), address_of(seed)}};
+  rewrite(product->body, [&](const ExprPtr& node) {
+    return locals.contains(node->variable) ? locals.at(node->variable) : nullptr;
+  });
+  const ExprPtr result = use(product->body[1].variable);
+  product->body.insert(
+      product->body.begin() + 2,
+      declare(seed->variable,
+              is_real(type) ? literal(type, "1") : runtime_function("unit_seed", type, {result})));
+  product->body.insert(product->body.begin(), declare(value->variable, zero(type)));
+  std::erase_if(parameters, [&](const Variable* parameter) { return locals.contains(parameter); });
+  // The caller's products are named after what they are, not after the pass that fills them.
+  for (auto adjoint = parameters.end() - static_cast<std::ptrdiff_t>(derivative.adjoints.size()) + 1;
+       adjoint != parameters.end(); ++adjoint) {
+    const_cast<Variable*>(*adjoint)->name.replace(0, 1, "product");
+  }
+  return product;
 }
 
 }  // namespace adtool::transform

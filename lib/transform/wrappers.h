@@ -10,4 +10,8 @@ namespace adtool::transform {
 void add_wrappers(Workshop& workshop, const analysis::Instance& instance, const Derivative& derivative,
                   ir::Output& output);
 
+// `f_hvp`, from the derivative of `f_jvp`, whose last parameter is the tangent of the result.
+const ir::Function* hessian_product(Workshop& workshop, const analysis::Instance& tangent,
+                                    const Derivative& derivative, const std::string& name);
+
 }  // namespace adtool::transform

@@ -32,7 +32,7 @@ struct Instance {
 
   // What its callers allow, together. See availability.h.
   std::set<std::pair<const Location*, const Location*>> aliases = {};
-  Locations overwritten = {};  // between its call and the matching backward call
+  Locations resized = {};      // lengths that change between its call and the matching backward call
   Locations unavailable = {};  // overwritten, or gone by then
 
   mutable std::unordered_map<ir::ExprPtr, bool> known = {};

@@ -31,8 +31,8 @@ class Availability {
   [[nodiscard]] bool is_written_in(const Locations& locations, const ir::Statement* statement) const;
   // By this function, in a later statement or iteration.
   [[nodiscard]] bool changes_after(const Location* location, ir::Point point) const;
-  // The same, or by a caller before the backward pass comes back here.
-  [[nodiscard]] bool is_overwritten(const Location* location, ir::Point point) const;
+  // The same for a vector's length, which a caller may change too before the backward pass comes back here.
+  [[nodiscard]] bool is_resized(const Location* location, ir::Point point) const;
   // Whether the backward pass can read the caller's memory again.
   [[nodiscard]] bool is_stable(const Location* location, ir::Point point) const;
 
@@ -40,8 +40,9 @@ class Availability {
   [[nodiscard]] const ir::Variable* keepable(const Locations& locations, ir::Point point) const;
   // Whether the pointer can be worked out again from variables and indices.
   [[nodiscard]] bool is_static(const ir::ExprPtr& pointer) const;
-  // Whether the backward call can be given a copy of what this reference argument refers to.
-  [[nodiscard]] bool can_copy_argument(const ir::Statement& call, std::size_t index) const;
+  // The object behind a pointer argument, if the backward call should be given a copy of it: a small one, or
+  // a vector of numbers that the callee would otherwise save an element of in each iteration of nested loops.
+  [[nodiscard]] ir::ExprPtr copied_argument(const ir::Statement& call, std::size_t index) const;
 
   [[nodiscard]] std::optional<CountedLoop> counted(const ir::Statement& loop) const;
 

@@ -55,6 +55,11 @@ class LocationTable {
   const Location* child(const Location* parent, Step step, const ir::Type* type,
                         const ir::Field* field = nullptr);
 
+  // The lengths of the vectors with floating-point data inside a location, and of the vectors that it lies
+  // in.
+  Locations lengths_in(const Location* location, const ir::Type* type);
+  Locations lengths_around(const Location* location);
+
  private:
   const Location* intern(const void* key, std::uint64_t index, Location location);
 

@@ -106,6 +106,8 @@ ExprPtr named(const Variable* variable);
 ExprPtr member(ExprPtr record, const Field* field);
 ExprPtr element(ExprPtr sequence, ExprPtr index);
 ExprPtr deref(ExprPtr pointer);
+// The same place, written `pointer[0]` and not `*pointer`.
+ExprPtr subscript(ExprPtr pointer);
 ExprPtr size_of(ExprPtr sequence);
 ExprPtr address_of(ExprPtr place);
 ExprPtr unary(const std::string& op, ExprPtr operand);

@@ -27,6 +27,9 @@ struct Rule {
   // Set for a rule on numbers that only says `d_x += term;`. Its terms are written in place of a call.
   const Function* formula = nullptr;
 
+  // The rule as a function, where forward mode can call it.
+  const Function* function = nullptr;
+
   [[nodiscard]] bool covers(std::size_t parameter) const;
 };
 

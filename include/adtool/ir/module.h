@@ -28,6 +28,7 @@ struct Entry {
   std::string name;
   std::vector<bool> differentiable;  // for each parameter
   std::vector<std::string> examples;
+  bool is_exported = true;
 };
 
 class Module {
@@ -56,9 +57,11 @@ class Module {
   std::vector<Entry> entries;
   std::string home;                   // the namespace of what the output does not export
   std::set<std::string> taken_names;  // visible from there
-  std::vector<std::string> includes;  // for a model that is no header: its own #include lines
+  bool is_header = true;
+  std::vector<std::string> includes;  // the model's own #include lines
   std::string forward_declarations;   // and its classes
-  std::string copied_declarations;    // and what else a second source file needs of it
+  std::string copied_declarations;  // and its text without the definitions that only one file may have; empty
+                                    // if it can be included
 
  private:
   std::deque<Type> types_;

@@ -118,6 +118,7 @@ bool reaches_reals(const Type* type);
 bool holds_real_pointers(const Type* type);
 bool holds_pointers(const Type* type);
 bool holds_handles(const Type* type);
+bool has_generated_part(const Type* type);
 // Whether the adjoint of a value has vectors, whose lengths are only known at run time.
 bool has_dynamic_shape(const Type* type);
 // Whether copying a value costs no more than a few loads.

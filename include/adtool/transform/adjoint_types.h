@@ -13,7 +13,10 @@ namespace adtool::transform {
 // class, the output defines a struct with just the fields that reach floating-point data.
 class AdjointTypes {
  public:
-  explicit AdjointTypes(ir::Module& module);
+  // A tangent is read where its primal is read, so it keeps the primal's const and is passed the same way.
+  AdjointTypes(ir::Module& module, bool are_tangents);
+
+  [[nodiscard]] bool are_tangents() const { return are_tangents_; }
 
   const ir::Type* of(const ir::Type* type);
   const ir::Field* of(const ir::Field* field);
@@ -33,6 +36,7 @@ class AdjointTypes {
   const ir::Type* record(const ir::Type* type);
 
   ir::Module& module_;
+  bool are_tangents_;
   std::set<const ir::Type*> kept_;
   std::map<const ir::Type*, const ir::Type*> types_;
   std::map<const ir::Field*, const ir::Field*> fields_;

@@ -5,7 +5,11 @@
 
 namespace adtool::transform {
 
+struct Modes {
+  bool reverse = true, forward = false, hvp = false;
+};
+
 // What it cannot do, it records in the module's refusals.
-ir::Output differentiate(ir::Module& module);
+ir::Output differentiate(ir::Module& module, const Modes& modes);
 
 }  // namespace adtool::transform

@@ -18,5 +18,6 @@
 #include "ad/annotations.h"
 #include "ad/fields.h"
 #include "ad/objects.h"
+#include "ad/scratch.h"
 #include "ad/special.h"
 #include "ad/stack.h"

@@ -1,12 +1,14 @@
 // What generated code uses to reach into objects as the model's own functions do.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
 #include <typeinfo>
+#include <vector>
 
 namespace ad {
 
@@ -38,6 +40,25 @@ void assign(T (&array)[N], const std::type_identity_t<T> (&values)[N]) {
       array[i] = values[i];
     }
   }
+}
+
+// Where std::sort or std::stable_sort would take each item from.
+template <class T, class... Less>
+std::vector<std::size_t> sorted_order(const std::vector<T>& items, bool is_stable, const Less&... less) {
+  std::vector<std::size_t> order(items.size());
+  for (std::size_t i = 0; i < order.size(); ++i) order[i] = i;
+  const auto by_item = [&](std::size_t a, std::size_t b) {
+    if constexpr (sizeof...(less) == 0) {
+      return items[a] < items[b];
+    } else {
+      return (less(items[a], items[b]), ...);
+    }
+  };
+  // Breaking ties by position makes any sort stable.
+  std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+    return by_item(a, b) || (is_stable && a < b && !by_item(b, a));
+  });
+  return order;
 }
 
 // A virtual call becomes a choice between the classes that adtool saw.
