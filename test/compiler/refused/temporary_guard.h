@@ -1,0 +1,12 @@
+// The destructor of a temporary changes a variable.
+#pragma once
+
+struct Doubler {
+  double& v;
+  ~Doubler() { v *= 2; }
+};
+inline double f(const double* x) {
+  double a = x[0];
+  Doubler{a};  // refused here
+  return a;
+}

@@ -1,0 +1,39 @@
+"""Compares the output for each model in golden/ with the files beside it, and verifies those files.
+
+`test_golden.py --refresh` rewrites them.
+"""
+
+import shutil
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+from harness import HERE, ROOT, adtool, require
+
+MODELS = [model for model in sorted((HERE / "golden").glob("*.h")) if ".ad." not in model.name]
+
+
+class Golden(unittest.TestCase):
+    maxDiff = None
+
+    def test_output_is_unchanged(self):
+        for model in MODELS:
+            with self.subTest(model.name), tempfile.TemporaryDirectory() as folder:
+                shutil.copy(ROOT / ".clang-format", folder)
+                require(adtool("generate", shutil.copy(model, folder), "-o", folder))
+                for name in (f"{model.stem}.ad.h", f"{model.stem}.ad.cpp"):
+                    self.assertEqual((model.parent / name).read_text(), (Path(folder) / name).read_text())
+
+    def test_output_is_right(self):
+        for model in MODELS:
+            with self.subTest(model.name):
+                require(adtool("verify", model, "--impl", model.with_suffix(".ad.cpp")))
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["--refresh"]:
+        for each in MODELS:
+            require(adtool("generate", each, "-o", each.parent))
+    else:
+        unittest.main()
