@@ -127,54 +127,6 @@ bool is_redundant(const Statement& statement, const Function& function) {
 
 }  // namespace
 
-void remove_unused(Function& function) {
-  for (bool changed = true; changed;) {
-    changed = false;
-    Counts reads = count_mentions(function.body);
-    std::unordered_map<const Variable*, bool> is_own;  // declared here as an object
-    for_each_statement(function.body, [&](const Statement& statement) {
-      if (statement.kind == StatementKind::kDeclare) is_own[statement.variable] = statement.op != "&";
-      const Variable* set = statement.kind == StatementKind::kAssign ? statement.target->variable : nullptr;
-      if (set != nullptr && is_own[set] && set->type->is_trivial) --reads[set];
-    });
-    const auto forget = [&](const ExprPtr& node) {
-      reads[node->variable] -= node->variable != nullptr ? 1 : 0;
-    };
-    for_each_block(function.body, [&](Block& block) {
-      std::vector<bool> is_dead(block.size());
-      for (std::size_t i = block.size(); i-- > 0;) {
-        Statement& statement = block[i];
-        const ExprPtr to = destination(statement);
-        const Variable* variable = to ? to->variable : nullptr;
-        const bool is_empty = is_compound(statement) && statement.kind != StatementKind::kLoop &&
-                              statement.body.empty() && statement.otherwise.empty();
-        if (!is_empty || !is_pure(statement.value)) {
-          if (variable == nullptr || !is_own.contains(variable) || reads[variable] > 0 ||
-              (statement.kind == StatementKind::kAssign && !is_own[variable]))
-            continue;
-          const bool has_lifetime = !variable->type->is_trivial &&
-                                    (variable->is_users || variable->type->has_destructor) &&
-                                    statement.op != "&";
-          if (has_lifetime || (!is_call(statement.value) && !is_pure(statement.value) && variable->is_users))
-            continue;
-        }
-        changed = true;
-        const bool saves = is_call(statement.value) && statement.value->callee != nullptr &&
-                           statement.value->callee->is_derived;
-        if (is_call(statement.value) && (saves || !is_pure(statement.value)) &&
-            !statement.value->text.starts_with("ad::zero")) {
-          statement = {
-              .kind = StatementKind::kEvaluate, .value = statement.value, .origin = statement.origin};
-        } else {
-          for_each_node(statement.value, forget);
-          is_dead[i] = true;
-        }
-      }
-      std::erase_if(block, [&](const Statement& statement) { return is_dead[&statement - block.data()]; });
-    });
-  }
-}
-
 void tidy_forward(Function& function) {
   for_each_block(function.body, [&](Block& block) {
     Block out;

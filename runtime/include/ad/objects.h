@@ -32,7 +32,7 @@ T copy(const T& value) {
 
 // Assigns a braced list to an array.
 template <class T, std::size_t N>
-void assign(T (&array)[N], const std::type_identity_t<T> (&values)[N]) {
+void assign(T (&array)[N], const std::type_identity_t<T[N]>& values) {
   for (std::size_t i = 0; i < N; ++i) {
     if constexpr (std::is_array_v<T>) {
       ad::assign(array[i], values[i]);
