@@ -26,12 +26,6 @@ if(ADTOOL_BUILD_TESTS)
   include(cmake/testing.cmake)
 endif()
 
-macro(add_present_subdirectory folder)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
-    add_subdirectory(${folder})
-  endif()
-endmacro()
-
 add_subdirectory(runtime)
 if(ADTOOL_BUILD_TOOL)
   add_subdirectory(lib)

@@ -28,7 +28,6 @@ function(adtool_add_library name)
   # An edit to any header that the model includes can change its derivative, so the compiler lists them.
   add_custom_command(
     OUTPUT "${header}" "${source}"
-    COMMAND "${CMAKE_COMMAND}" -E make_directory "${output_dir}"
     COMMAND adtool generate "${model}" -o "${output_dir}" ${arg_OPTIONS}
     COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -D__ADTOOL__ "-I$<JOIN:${includes},;-I>" ${flags} -x c++ -w -MM
             -MQ "${header}" -MF "${depfile}" "${model}"
