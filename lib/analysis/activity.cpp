@@ -262,8 +262,8 @@ Activity::Activity(ir::Module& module, const std::vector<ir::Entry>& entries) {
   // Recursive calls saw their callees half analysed.
   while (changed_) {
     changed_ = false;
-    for (std::size_t i = 0; i < created_.size(); ++i)
-      Flow(*this, *created_[i]).run();  // NOLINT(modernize-loop-convert): it grows
+    // NOLINTNEXTLINE(modernize-loop-convert): it grows meanwhile
+    for (std::size_t i = 0; i < created_.size(); ++i) Flow(*this, *created_[i]).run();
   }
   for (Instance* exported : entries_) {
     std::vector<Instance*> path;

@@ -69,7 +69,8 @@ class Checker {
   void check_store(const ir::Statement& statement) {
     const ExprPtr to =
         statement.kind == ir::StatementKind::kAppend ? statement.target : ir::destination(statement);
-    if (!to || !statement.value || !instance_.is_varied(statement.value)) return;
+    if (!to || !ir::reaches_reals(to->type) || !statement.value || !instance_.is_varied(statement.value))
+      return;
     check_destination(memory_.places(to));
   }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "adtool/ir/text.h"
+
 namespace adtool::emit {
 
 using namespace ir;
@@ -21,8 +23,8 @@ TypeDefinitions::TypeDefinitions(const Output& output, PrivateFields& private_fi
   }
   for (const Variable* global : output.globals) define(global->type);
   for (const Type* walked : output.walked) define(walked);
-  for (std::size_t i = 0; i < mentioned_.size(); ++i)
-    define(mentioned_[i]);  // NOLINT(modernize-loop-convert): it grows
+  // NOLINTNEXTLINE(modernize-loop-convert): it grows meanwhile
+  for (std::size_t i = 0; i < mentioned_.size(); ++i) define(mentioned_[i]);
 }
 
 // A pointee only has to be declared, which is what lets a struct lead back to itself.
@@ -56,13 +58,13 @@ std::string TypeDefinitions::closure_members(const Type* closure) {
                                                            : spell(function->result);
     const std::string signature =
         "operator()(" + parameters + ')' + (function->parameters[0]->type->const_element ? " const" : "");
-    declarations += result + ' ' + signature + ";\n";
-    members_ += result + ' ' + closure->spelling + "::" + signature + " { return " + function->name +
-                "(*this" + arguments + "); }\n\n";
+    declarations += concat(result, ' ', signature, ";\n");
+    members_ += concat(result, ' ', closure->spelling, "::", signature, " { return ", function->name,
+                       "(*this", arguments, "); }\n\n");
     if (!closure->fields.empty() || closure->call_operators.size() > 1) continue;
-    declarations += "static " + result + " invoke(" + parameters + ") { return " + closure->spelling + "{}(" +
-                    (arguments.empty() ? "" : arguments.substr(2)) + "); }\n" +
-                    "operator decltype(&invoke)() const { return &invoke; }\n";
+    declarations += concat("static ", result, " invoke(", parameters, ") { return ", closure->spelling, "{}(",
+                           arguments.empty() ? "" : arguments.substr(2), "); }\n",
+                           "operator decltype(&invoke)() const { return &invoke; }\n");
   }
   return declarations;
 }

@@ -113,7 +113,9 @@ ExprPrinter::Text ExprPrinter::fill(const std::string& pattern, const std::vecto
   std::string text;
   std::vector<Text> filled;
   for (std::size_t i = 0; i < pattern.size(); ++i) {
-    if (pattern[i] != '$' || pattern[++i] == '$') {
+    const bool is_marked = pattern[i] == '$';
+    if (is_marked) ++i;
+    if (!is_marked || pattern[i] == '$') {
       text += pattern[i];
       continue;
     }
@@ -217,7 +219,8 @@ ExprPrinter::Text ExprPrinter::print_field(const ExprPtr& expr) {
   // A derived class may hide the field of its base.
   const bool is_upcast = record->kind == ExprKind::kDeref && is_implicit(record->operands[0]);
   const Type* whole = is_upcast ? record->operands[0]->operands[0]->type->element : record->type;
-  const bool is_hidden = std::ranges::count(whole->fields, field.name, &Field::name) > 1;
+  const bool is_hidden =
+      !whole->bases.empty() && std::ranges::count(whole->fields, field.name, &Field::name) > 1;
   return {member_prefix(record) + (is_hidden ? field.owner->spelling + "::" : "") + field.name, kPostfix};
 }
 

@@ -102,9 +102,9 @@ Files emit(Module& module, const Output& output, const FileNames& names) {
     const bool is_declared =
         function.is_exported && (files.exports_passes || !(function.is_derived || function.is_inline));
     if (is_declared)
-      header.add(function.scope, false,
-                 function.is_inline ? "inline " + printed[i].definition
-                                    : '\n' + function.comment + printed[i].declaration + ";\n");
+      header.add(
+          function.scope, false,
+          function.is_inline ? "inline " + printed[i].definition : '\n' + printed[i].declaration + ";\n");
     if (!is_declared && early.contains(&function))
       source.add(function.scope, !function.is_exported, printed[i].declaration + ";\n");
   }

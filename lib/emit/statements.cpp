@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "adtool/emit/print.h"
+#include "adtool/ir/text.h"
 
 namespace adtool::emit {
 
@@ -37,7 +38,8 @@ class FunctionPrinter {
       const std::string separator = declared.empty() ? "" : ", ";
       const std::string name = names_.declare(parameter);
       declared += separator + declarator_of(*parameter, name);
-      defined += separator + declarator_of(*parameter, used.contains(parameter) ? name : " /*" + name + "*/");
+      defined +=
+          separator + declarator_of(*parameter, used.contains(parameter) ? name : concat(" /*", name, "*/"));
     }
     const Variable result{.name = "", .type = function_.result, .is_reference = function_.returns_reference};
     const auto signature = [&](const std::string& parameters) {

@@ -1,6 +1,7 @@
 // Lowers calls: direct ones, and those through a pointer or a virtual method whose targets are visible.
 #include <utility>
 
+#include "adtool/ir/text.h"
 #include "frontend/body.h"
 #include "frontend/marks.h"
 #include "frontend/models.h"
@@ -124,9 +125,9 @@ std::string Body::pattern_for(const CallSite& site, const FunctionDecl* decl, co
         library_class(site.arguments[i]->getType()) == "__normal_iterator" &&
         i <= (site.name == "erase" ? 2U : 1U) && site.name != "assign") {
       const std::string self = ir::hole(Hole::kMember, 0);
-      operands.back() = self + "begin() + (" +
-                        ir::hole(by_reference ? Hole::kTightPointee : Hole::kTightValue, i) + " - " + self +
-                        "data())";
+      operands.back() =
+          ir::concat(self, "begin() + (", ir::hole(by_reference ? Hole::kTightPointee : Hole::kTightValue, i),
+                     " - ", self, "data())");
     }
   }
   if (is_operator) return operator_pattern(op, operands);
@@ -167,9 +168,7 @@ std::string Body::pattern_for(const CallSite& site, const FunctionDecl* decl, co
 std::optional<ExprPtr> Body::inline_call(const ir::Function& callee, const std::vector<ExprPtr>& arguments) {
   const bool is_accessor = ir::is_pointer(callee.result) && ir::reaches_reals(callee.result);
   const bool is_wrapper = callee.scope == "ad";
-  if (!callee.is_transparent() || callee.is_checkpoint || !(is_accessor || is_wrapper) ||
-      !can_be_copied(callee))
-    return std::nullopt;
+  if (!callee.is_transparent() || !(is_accessor || is_wrapper) || !can_be_copied(callee)) return std::nullopt;
   const ir::Rewrite substitute = [&](const ExprPtr& node) -> ExprPtr {
     const auto found = llvm::find(callee.parameters, node->variable);
     if (node->variable == nullptr || found == callee.parameters.end()) return nullptr;

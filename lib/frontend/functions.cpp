@@ -178,7 +178,7 @@ ir::Function* Unit::declare(const FunctionDecl* decl) {
                                                    .result = type(result),
                                                    .returns_reference = result->isReferenceType(),
                                                    .is_constant = has_mark(decl, "ad.const"),
-                                                   .is_checkpoint = has_mark(decl, "ad.checkpoint"),
+
                                                    .is_in_place = has_mark(decl, "ad.in_place"),
                                                    .is_constructor = isa<CXXConstructorDecl>(decl)});
   if (const auto* method = dyn_cast<CXXMethodDecl>(decl); method != nullptr && method->isInstance()) {

@@ -186,6 +186,7 @@ ExprPtr Body::library_construction(const CXXConstructExpr* source) {
   }
   const ExprPtr whole = as_place(operand(arguments[0]));
   std::vector<ExprPtr> parts;
+  parts.reserve(built->fields.size());
   for (std::size_t i = 0; i < built->fields.size(); ++i)
     parts.push_back(ir::convert(built->fields[i]->type, field_of(whole, given->fields[i])));
   return construct(built, std::move(parts), built->fields);

@@ -121,7 +121,7 @@ void Body::range_statement(const CXXForRangeStmt* source) {
   const auto [first, count] = elements(range);
   const ir::Variable* index = module_.local("i", ir::size_type());
   places_[cast<VarDecl>(source->getBeginStmt()->getSingleDecl())] = ir::offset(first, ir::use(index));
-  const ExprPtr more = ir::compare("<", ir::use(index), count);
+  ExprPtr more = ir::compare("<", ir::use(index), count);
   loop(
       {.variable = index, .target = ir::integer(0)}, [&] { return more; }, body,
       [&] { emit(ir::assign(ir::use(index), ir::integer(1), "+=")); });

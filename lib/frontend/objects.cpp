@@ -1,6 +1,7 @@
 // Lowers what creates and destroys objects: initialiser lists, constructors, lambdas, `new` and `delete`.
 #include <utility>
 
+#include "adtool/ir/text.h"
 #include "frontend/body.h"
 #include "frontend/marks.h"
 
@@ -37,7 +38,7 @@ std::string argument_list(const ir::Function& constructor, const std::vector<Exp
     std::string given = ir::hole(parameter->is_reference ? Hole::kPointee : Hole::kValue, first_hole + i);
     if (parameter->is_rvalue_reference && ir::is_place(ir::deref(arguments[i]))) {
       // The second construction needs the argument whole.
-      given = constructor.has_body ? "ad::copy(" + given + ')' : "std::move(" + given + ')';
+      given = ir::concat(constructor.has_body ? "ad::copy(" : "std::move(", given, ')');
     }
     list += (i > 0 ? ", " : "") + given;
   }
@@ -304,6 +305,7 @@ ExprPtr Body::closure(const LambdaExpr* source) {
     ExprPtr captured = by_address ? ir::address_of(as_place(operand(init))) : operand(init);
     if (!ir::is_c_array(captured->type)) return captured;
     std::vector<ExprPtr> items;
+    items.reserve(captured->type->length);
     for (std::size_t k = 0; k < captured->type->length; ++k)
       items.push_back(ir::element(captured, ir::integer(k)));
     return construct(captured->type, std::move(items));

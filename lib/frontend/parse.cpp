@@ -121,7 +121,8 @@ std::vector<std::string> command_line(const Request& request, const std::filesys
                                     "-w",
                                     "-ferror-limit=0",
                                     "-fbracket-depth=1024",
-                                    "-resource-dir=" ADTOOL_CLANG_RESOURCE_DIR};
+                                    "-resource-dir",
+                                    ADTOOL_CLANG_RESOURCE_DIR};
   llvm::append_range(words, request.flags);
   llvm::append_range(words, std::move(extra));
   // Kernels are not differentiated, but a .cu file's plain functions are.

@@ -1,6 +1,7 @@
 // Lowers C++ types.
 #include <set>
 
+#include "adtool/ir/text.h"
 #include "frontend/marks.h"
 #include "frontend/unit.h"
 
@@ -307,7 +308,7 @@ bool Unit::lower_library_class(ir::Type& lowered, const CXXRecordDecl* record) {
   } else if (name == "tuple" && instance->getTemplateArgs()[0].pack_size() > 0) {
     for (const TemplateArgument& item : instance->getTemplateArgs()[0].pack_elements()) {
       const std::string index = std::to_string(lowered.fields.size());
-      add("item_" + index, item.getAsType(), "std::get<" + index + ">(" + whole_value + ")");
+      add("item_" + index, item.getAsType(), ir::concat("std::get<", index, ">(", whole_value, ')'));
     }
   } else if (name == "optional") {
     add("value", type_argument(whole), "(*" + ir::hole(ir::Hole::kTightValue, 0) + ")");

@@ -325,7 +325,7 @@ std::string describe(const ExprPtr& expr) {
       const ExprPtr& pointer = expr->operands[0];
       const bool is_sum = pointer->kind == ExprKind::kBinary;
       const ExprPtr& index = is_sum ? pointer->operands[1] : expr->operands.back();
-      const std::string base = describe(is_sum ? pointer->operands[0] : pointer);
+      std::string base = describe(is_sum ? pointer->operands[0] : pointer);
       if (index == pointer || without_conversions(index)->kind != ExprKind::kVariable) return base;
       return base + "_" + describe(index);
     }

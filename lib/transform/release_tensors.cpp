@@ -41,13 +41,13 @@ class Releaser {
 
  private:
   [[nodiscard]] Holder holder(const ExprPtr& place) const {
-    if (!holds_handles(place->type)) return {};
     ExprPtr whole = place->field != nullptr ? place->operands[0] : place;
     if (place->field != nullptr && whole->kind == ExprKind::kDeref) whole = whole->operands[0];
     const bool is_record_of_saved =
         place->field != nullptr ? place->field->owner->is_generated : !place->type->is_generated;
-    return owned_.contains(whole->variable) && is_record_of_saved ? Holder{whole->variable, place->field}
-                                                                  : Holder{};
+    return owned_.contains(whole->variable) && is_record_of_saved && holds_handles(place->type)
+               ? Holder{whole->variable, place->field}
+               : Holder{};
   }
 
   [[nodiscard]] std::vector<ExprPtr> mentioned(const Statement& statement) const {

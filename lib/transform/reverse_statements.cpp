@@ -133,7 +133,7 @@ Block Reverser::loop(const Statement& source) {
 ExprPtr Reverser::take_seed(const Statement& source, Block& out) {
   const Point before{&source, false};
   const ExprPtr to = destination(source);
-  const ExprPtr adjoint = shadows_.adjoint(to, before);
+  ExprPtr adjoint = shadows_.adjoint(to, before);
   if (source.kind == StatementKind::kDeclare) return adjoint;
   const std::string name = "d_new_" + describe(to);
   if (is_real(to->type)) {

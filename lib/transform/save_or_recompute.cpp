@@ -276,6 +276,7 @@ class Policy {
   ExprPtr compute(const ExprPtr& expr, Point point) {
     const auto from_operands = [&] {
       std::vector<ExprPtr> operands;
+      operands.reserve(expr->operands.size());
       for (std::size_t i = 0; i < expr->operands.size(); ++i)
         operands.push_back(is_call(expr) ? argument(expr, i, point) : recall(expr->operands[i], point));
       return with_operands(expr, std::move(operands));

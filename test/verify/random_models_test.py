@@ -144,9 +144,14 @@ def random_model(name, seed):
     return text
 
 
+# In these, one statement both copies a tensor and computes from it.
+COPY_ORDER_SEEDS = (113, 147, 168, 192)
+
+
 def main(first_seed=0, count=12):
     models = {
-        f"model{seed}": random_model(f"model{seed}", seed) for seed in range(first_seed, first_seed + count)
+        f"model{seed}": random_model(f"model{seed}", seed)
+        for seed in [*range(first_seed, first_seed + count), *COPY_ORDER_SEEDS]
     }
     with tempfile.TemporaryDirectory() as folder:
         header = Path(folder, "random.h")
@@ -157,7 +162,7 @@ def main(first_seed=0, count=12):
     for check in failures:
         lines = [line["name"] for line in check["gradients"] if line["verdict"] != "bitwise"]
         print(models[check["function"]], check["example"], check["verdict"], check.get("reason", lines), "\n")
-    print(f"{len(failures)} of {2 * count} examples are not bitwise")
+    print(f"{len(failures)} of {2 * len(models)} examples are not bitwise")
     return 1 if failures else run.returncode
 
 

@@ -51,7 +51,6 @@ struct Function {
   bool is_pure = false;          // writes nothing that outlives it
   bool is_cheap = false;         // costs no more to run again than to save its result
   bool is_constant = false;      // no derivative flows through it
-  bool is_checkpoint = false;    // runs again in the backward pass
   bool is_in_place = false;      // changes the storage behind a handle
   bool touches_globals = false;  // in ways that no body shows
   bool allocates = false;        // returns as many new elements as its first argument says
@@ -70,7 +69,6 @@ struct Function {
   // Why it cannot be differentiated, and the way out. Set where there is neither a body nor a rule.
   std::string obstacle = {};
   std::string advice = {};
-  std::string comment = {};
 
   [[nodiscard]] bool has_rule() const { return !backward_rules.empty() || tangent_rule.has_value(); }
   // Whether its rules are all formulas, so that a call can stay inside a larger expression.
