@@ -8,7 +8,7 @@ usage() {
 usage: tools/test.sh [option]... [-- CMake option...]
   --strict     fail on a compiler warning, and when PyTorch is not to be had
   --published  also compare the published GPT-2 with transformers (downloads 550 MB)
-  --sanitize   build in build-sanitize/ with AddressSanitizer and UBSan, without CUDA
+  --sanitize   test only the CPU runtime, with AddressSanitizer and UBSan, in build-sanitize/
 END
 }
 
@@ -22,7 +22,8 @@ while (($#)); do
     --published) published=ON ;;
     --sanitize)
       folder=build-sanitize
-      options+=("-DADTOOL_SANITIZE=address,undefined" -DADTOOL_CUDA=OFF "-DCMAKE_CXX_FLAGS_RELEASE=-O1 -g1")
+      options+=("-DADTOOL_SANITIZE=address,undefined" "-DCMAKE_CXX_FLAGS_RELEASE=-O1 -g1"
+        -DADTOOL_BUILD_TOOL=OFF -DADTOOL_CUDA=OFF)
       ;;
     --) shift && break ;;
     -h | --help) usage && exit ;;
