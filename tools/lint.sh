@@ -8,7 +8,8 @@ install_packages git clang-format-19 clang-tidy-19 libomp-19-dev shellcheck pyth
 find_pytorch || fail "mypy needs PyTorch's types: install micromamba, or set ADTOOL_PYTHON"
 linters=$deps/linters/bin
 if [[ ! -x $linters/mypy ]]; then
-  python3 -m venv "$deps/linters"
+  # mypy parses with the Python that runs it, which must be as new as the one whose packages it reads.
+  "$python" -m venv "$deps/linters"
   "$linters/pip" install --quiet --disable-pip-version-check ruff==0.16.9 mypy==1.20.0
 fi
 
