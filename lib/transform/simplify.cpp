@@ -5,6 +5,7 @@
 #include <set>
 
 #include "adtool/analysis/timeline.h"
+#include "transform/tidy.h"
 
 namespace adtool::transform {
 
@@ -126,12 +127,9 @@ class Splitter {
     std::vector<ExprPtr> operands;
     for (const ExprPtr& operand : expr->operands) operands.push_back(value(operand, out));
     // C++ copies arguments in an order of its own, and the order decides how adjoints are summed.
-    const auto is_copied = [](const ExprPtr& operand) {
-      return is_place(operand) && holds_handles(operand->type);
-    };
-    if (is_looked_into && std::ranges::count_if(operands, is_copied) > 1) {
+    if (is_looked_into && std::ranges::count_if(operands, copies_handle) > 1) {
       for (ExprPtr& operand : operands) {
-        if (is_copied(operand))
+        if (copies_handle(operand))
           operand = moved(hold(describe(operand) + "_copy", operand, operand->type, out));
       }
     }

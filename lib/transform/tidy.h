@@ -5,6 +5,9 @@
 
 namespace adtool::transform {
 
+// Whether using the expression as a value copies a tensor, which then has an adjoint of its own.
+bool copies_handle(const ir::ExprPtr& value);
+
 // Puts temporaries back into their expressions, and drops what only the analyses needed.
 void tidy_forward(ir::Function& function);
 

@@ -51,8 +51,7 @@ bool can_hold(const ExprPtr& expr, const Statement& declaration, bool is_top) {
   for (const ExprPtr& other : expr->operands) {
     const bool may_interfere =
         is_quiet(declaration.value)
-            ? fixes_order(declaration.value) &&
-                  (fixes_order(other) || (is_place(other) && holds_handles(other->type)))
+            ? fixes_order(declaration.value) && (fixes_order(other) || copies_handle(other))
             : other->kind != ExprKind::kLiteral && !is_printing;
     if (other != *inside && may_interfere) return false;
   }
@@ -126,6 +125,11 @@ bool is_redundant(const Statement& statement, const Function& function) {
 }
 
 }  // namespace
+
+bool copies_handle(const ExprPtr& value) {
+  if (!holds_handles(value->type) || value->kind == ExprKind::kMove || is_call(value)) return false;
+  return is_place(value) || std::ranges::any_of(value->operands, copies_handle);
+}
 
 void tidy_forward(Function& function) {
   for_each_block(function.body, [&](Block& block) {

@@ -16,7 +16,9 @@ AD_DIFFERENTIABLE inline double energy(const double* x, int n) {
   return sum;
 }
 
-AD_EXAMPLE(energy) auto energy_example() { return std::tuple{std::vector{0.5, -1.0, 2.0}, 3}; }
+AD_EXAMPLE(energy) auto energy_example() {
+  return std::tuple{std::vector{0.5, -1.0, 2.0}, 3};
+}
 
 AD_DIFFERENTIABLE inline double root(double target) {
   if (target <= 0) return 0;
@@ -25,4 +27,6 @@ AD_DIFFERENTIABLE inline double root(double target) {
   return guess;
 }
 
-AD_EXAMPLE(root) auto root_example() { return std::tuple{3.0}; }
+AD_EXAMPLE(root) auto root_example() {
+  return std::tuple{3.0};
+}
