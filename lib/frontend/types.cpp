@@ -79,6 +79,32 @@ bool destructor_writes_elsewhere(const Stmt* body) {
   });
 }
 
+// Generated code makes copies of its own, so a copy has to equal its original.
+bool copying_computes(Sema& sema, const CXXRecordDecl* record) {
+  const auto computes = [](const Stmt* node) {
+    const auto* expr = dyn_cast<Expr>(node);
+    if (expr == nullptr || !expr->getType()->isRealFloatingType()) return false;
+    if (const auto* op = dyn_cast<BinaryOperator>(expr)) return op->getOpcode() != BO_Assign;
+    if (const auto* op = dyn_cast<UnaryOperator>(expr)) return op->getOpcode() != UO_Deref;
+    if (const auto* cast = dyn_cast<CastExpr>(expr)) return cast->getCastKind() == CK_IntegralToFloating;
+    return isa<FloatingLiteral>(expr) || (isa<CallExpr>(expr) && expr->isPRValue());
+  };
+  return llvm::any_of(record->methods(), [&](CXXMethodDecl* method) {
+    const auto* declared = dyn_cast<CXXConstructorDecl>(method);
+    const bool copies = declared != nullptr
+                            ? declared->isCopyOrMoveConstructor()
+                            : method->isCopyAssignmentOperator() || method->isMoveAssignmentOperator();
+    if (!copies || !method->isUserProvided()) return false;
+    if (!method->hasBody() && method->isImplicitlyInstantiable() && method->isUsed())
+      sema.InstantiateFunctionDefinition(record->getLocation(), method);
+    const auto* constructor = dyn_cast_or_null<CXXConstructorDecl>(method->getDefinition());
+    return any_child(method->getBody(), computes) ||
+           (constructor != nullptr && llvm::any_of(constructor->inits(), [&](auto* init) {
+              return any_child(init->getInit(), computes);
+            }));
+  });
+}
+
 bool is_default_constructible(Sema& sema, const CXXRecordDecl* record) {
   const CXXConstructorDecl* constructor = sema.LookupDefaultConstructor(const_cast<CXXRecordDecl*>(record));
   return constructor != nullptr && !constructor->isDeleted() && constructor->getAccess() == AS_public &&
@@ -196,6 +222,7 @@ void Unit::lower_fields(ir::Type& lowered, const CXXRecordDecl* record) {
     lowered.is_plain = lowered.is_plain && inherited->is_plain;
     lowered.starts_at_zero = lowered.starts_at_zero && inherited->starts_at_zero;
     lowered.has_destructor = lowered.has_destructor || inherited->has_destructor;
+    if (inherited->has_destructor && lowered.obstacle.empty()) lowered.obstacle = inherited->obstacle;
     if ((inherited->hides_reals && !ir::is_record(inherited)) || ir::is_sequence(inherited) ||
         ir::is_handle(inherited)) {
       lowered.kind = TypeKind::kOpaque;
@@ -230,6 +257,10 @@ void Unit::lower_fields(ir::Type& lowered, const CXXRecordDecl* record) {
   if (record->isPolymorphic()) {
     lowered.is_plain = false;
     lowered.hides_reals = true;
+  }
+  if (copying_computes(sema, record)) {
+    lowered.has_destructor = true;  // like one, it gives the object's lifetime a meaning
+    lowered.obstacle = "copying it changes its value";
   }
   CXXDestructorDecl* destructor = record->getDestructor();
   if (destructor == nullptr || !destructor->isUserProvided()) return;
