@@ -115,7 +115,7 @@ class Checker {
       const auto covers = [&](const ir::Rule& rule) { return rule.covers(i); };
       if (parameter->is_constant || !instance_.is_varied(call->operands[i]) ||
           std::ranges::any_of(callee.backward_rules, covers) ||
-          (callee.tangent_rule && covers(*callee.tangent_rule)))
+          std::ranges::any_of(callee.tangent_rules, covers))
         continue;
       report("cannot differentiate " + callee.display + " with respect to '" + parameter->name +
                  "': no rule has that adjoint",

@@ -193,7 +193,7 @@ void Unit::attach_rules(ir::Function& function, const FunctionDecl* decl) {
     const bool has_saved = llvm::any_of(rule.bindings, [](auto& b) { return b.role == Role::kSaved; });
     const bool has_adjoint = llvm::any_of(rule.bindings, [](auto& b) { return b.role == Role::kAdjoint; });
     if (is_tangent) {
-      function.tangent_rule = rule;
+      function.tangent_rules.push_back(rule);
     } else if (has_saved && !has_adjoint) {
       function.forward_rule = rule;
     } else {

@@ -191,8 +191,8 @@ class Tangents::Writer {
                  : value(source.value->operands[binding.parameter], binding.parameter);
     };
     const Type* type = workshop_.types.of(result->type);
-    if (callee.tangent_rule && callee.tangent_rule->function != nullptr && callee.is_pure) {
-      const ExprPtr tangent = call_rule(*callee.tangent_rule, source, [&](const Rule::Binding& binding) {
+    if (!callee.tangent_rules.empty() && callee.tangent_rules[0].function != nullptr && callee.is_pure) {
+      const ExprPtr tangent = call_rule(callee.tangent_rules[0], source, [&](const Rule::Binding& binding) {
         return binding.role == Role::kAdjoint
                    ? value(argument(source, binding.parameter, out), binding.parameter)
                    : primal(binding);

@@ -44,7 +44,7 @@ struct Function {
 
   std::vector<Rule> backward_rules = {};
   std::optional<Rule> forward_rule = {};
-  std::optional<Rule> tangent_rule = {};
+  std::vector<Rule> tangent_rules = {};
 
   bool has_body = false;
   bool returns_reference = false;
@@ -70,7 +70,7 @@ struct Function {
   std::string obstacle = {};
   std::string advice = {};
 
-  [[nodiscard]] bool has_rule() const { return !backward_rules.empty() || tangent_rule.has_value(); }
+  [[nodiscard]] bool has_rule() const { return !backward_rules.empty() || !tangent_rules.empty(); }
   // Whether its rules are all formulas, so that a call can stay inside a larger expression.
   [[nodiscard]] bool is_formula() const;
   [[nodiscard]] bool is_transparent() const { return has_body && !has_rule() && !is_constant; }
