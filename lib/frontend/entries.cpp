@@ -117,6 +117,12 @@ void lower_entries(Sema& sema, const Request& request, ir::Module& module) {
   if (homes.size() > 1) homes.insert(sema.Context.getTranslationUnitDecl());
   module.home = homes.size() == 1 ? namespace_of(selected.front()) : "";
 
+  module.locate = [&sources = sema.getSourceManager()](ir::SourceLocation where) -> std::string {
+    const PresumedLoc place = sources.getPresumedLoc(sources.getExpansionLoc(decode(where)));
+    if (place.isInvalid()) return "";
+    return std::filesystem::path(place.getFilename()).filename().string() + ':' +
+           std::to_string(place.getLine());
+  };
   Unit unit(sema, module, {homes.begin(), homes.end()});
   unit.collect_rules();
   std::set<std::string> const_names_found;
@@ -133,6 +139,9 @@ void lower_entries(Sema& sema, const Request& request, ir::Module& module) {
                     decl->getIdentifier() != nullptr ? name_of(decl) : function->name,
                     {},
                     examples_of(unit, decl)};
+    entry.is_callable = decl->getIdentifier() != nullptr && !isa<CXXMethodDecl>(decl) &&
+                        !decl->isTemplateInstantiation() && !function->is_generated &&
+                        !decl->isInAnonymousNamespace();
     for (const ir::Variable* parameter : function->parameters) {
       const bool is_named = llvm::is_contained(request.const_parameters, parameter->name);
       if (is_named) const_names_found.insert(parameter->name);

@@ -67,6 +67,8 @@ void describe_external(ir::Function& function, const FunctionDecl* decl) {
         method != nullptr && (kAccessors.contains(name) || (name == "operator[]" && !is_map));
     function.is_pure = promises || is_accessor || (reads_only && is_query && !ir::is_void(function.result));
     function.is_cheap = function.is_pure && function.result->is_trivial && !function.has_rule();
+    const llvm::StringRef owner = method != nullptr ? method->getParent()->getName() : "";
+    function.is_seeded = is_library(decl) && (owner.ends_with("_engine") || owner.ends_with("_distribution"));
     function.is_constant = function.is_constant || (is_library(decl) && kPrinters.contains(name));
   } else {
     // A function with a rule is taken at its word: its result depends on its arguments alone.
@@ -231,6 +233,9 @@ const ir::Function* Unit::function(const FunctionDecl* decl) {
     function->name = identifier_for(decl);
     function->display = quoted(decl);
   }
+  function->is_checkpointed = llvm::any_of(decl->redecls(), [](const FunctionDecl* each) {
+    return llvm::any_of(each->attrs(), is_checkpoint_mark);
+  });
   attach_rules(*function, decl);
   if (definition == nullptr || (function->has_rule() && in_system_header(decl))) {
     describe_external(*function, decl);

@@ -19,6 +19,11 @@ std::optional<std::string> mark_argument(const Decl* decl, llvm::StringRef mark)
   return std::nullopt;
 }
 
+bool is_checkpoint_mark(const Attr* attribute) {
+  const auto* mark = dyn_cast<SuppressAttr>(attribute);
+  return mark != nullptr && llvm::is_contained(mark->diagnosticIdentifiers(), "ad.checkpoint");
+}
+
 bool is_const_parameter(const FunctionDecl* function, unsigned index) {
   return llvm::any_of(function->redecls(), [&](const FunctionDecl* declaration) {
     return index < declaration->getNumParams() && has_mark(declaration->getParamDecl(index), "ad.const");

@@ -15,6 +15,7 @@ std::optional<std::string> mark_argument(const clang::Decl* decl, llvm::StringRe
 inline bool has_mark(const clang::Decl* decl, llvm::StringRef mark) {
   return mark_argument(decl, mark).has_value();
 }
+bool is_checkpoint_mark(const clang::Attr* attribute);
 bool is_const_parameter(const clang::FunctionDecl* function, unsigned index);
 
 bool in_system_header(const clang::Decl* decl);

@@ -210,6 +210,7 @@ ExprPtr Body::construction(const CXXConstructExpr* source) {
                     .obstacle = built->obstacle.empty() ? "its constructor is not visible" : built->obstacle,
                     .advice = "keep differentiable values in numbers, tensors, structs, arrays and vectors"};
   real.is_cheap = real.is_pure;
+  real.is_seeded = body->is_seeded;
   if (!is_rerun)
     return located(unknown(std::move(real), pattern, std::move(arguments)), source->getLocation());
   std::vector<ExprPtr> copies;

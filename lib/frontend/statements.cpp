@@ -13,6 +13,15 @@ using ir::StatementKind;
 
 namespace {
 
+// A loop is lowered to its set-up and itself, which may lie in a scope.
+bool mark_last_loop(ir::Block& block, std::size_t from) {
+  if (block.size() == from) return false;
+  ir::Statement& last = block.back();
+  if (last.kind == ir::StatementKind::kScope) return mark_last_loop(last.body, 0);
+  if (last.kind == ir::StatementKind::kLoop) last.op = "checkpoint";
+  return last.kind == ir::StatementKind::kLoop;
+}
+
 bool jumps_to(const Stmt* statement, const LabelDecl* label) {
   return any_child(statement, [&](const Stmt* node) {
     const auto* jump = dyn_cast<GotoStmt>(node);
@@ -198,7 +207,10 @@ void Body::statement(const Stmt* source) {
   } else if (const auto* label = dyn_cast<LabelStmt>(source)) {
     statement(label->getSubStmt());
   } else if (const auto* attributed = dyn_cast<AttributedStmt>(source)) {
+    const std::size_t before = block_->size();
     statement(attributed->getSubStmt());
+    if (llvm::any_of(attributed->getAttrs(), is_checkpoint_mark) && !mark_last_loop(*block_, before))
+      refuse(source, "AD_CHECKPOINT on a statement that is no loop", "put it before a loop or a function");
   } else if (isa<SwitchCase>(source)) {
     refuse(source, "a 'case' label inside another statement", "put every label directly in the 'switch'");
   } else if (isa<AsmStmt>(source)) {

@@ -53,6 +53,8 @@ struct Function {
   bool is_constant = false;      // no derivative flows through it
   bool is_in_place = false;      // changes the storage behind a handle
   bool touches_globals = false;  // in ways that no body shows
+  bool is_checkpointed = false;  // runs again in the backward pass, so that its first run saves nothing
+  bool is_seeded = false;        // of <random>: all that it reads and writes is in its arguments
   bool allocates = false;        // returns as many new elements as its first argument says
   bool frees = false;
   // An object of a class with a constructor is built twice: by C++, in a call that the analyses ignore, and

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <set>
 #include <string>
 #include <utility>
@@ -29,6 +30,7 @@ struct Entry {
   std::vector<bool> differentiable;  // for each parameter
   std::vector<std::string> examples;
   bool is_exported = true;
+  bool is_callable = false;  // by its name alone
 };
 
 class Module {
@@ -54,6 +56,7 @@ class Module {
   [[nodiscard]] std::deque<Function>& functions() { return functions_; }
   [[nodiscard]] const std::vector<Refusal>& refusals() const { return refusals_; }
 
+  std::function<std::string(SourceLocation)> locate;  // as `file:line`
   std::vector<Entry> entries;
   std::string home;                   // the namespace of what the output does not export
   std::set<std::string> taken_names;  // visible from there

@@ -42,6 +42,8 @@ struct Statement {
   ExprPtr value = {};
   // An assignment's operator, a scope's name, an exit's keyword. For a declaration: `const`, or `&` to make
   // the variable another name for its value. For an `if`: `flat` if the source has no `else` around the rest.
+  // For a loop: `checkpoint` if it is marked AD_CHECKPOINT, `parallel` if its iterations may run in any
+  // order.
   std::string op = {};
   Block body = {};
   Block otherwise = {};

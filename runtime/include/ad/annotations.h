@@ -13,6 +13,14 @@
 // Before a parameter or a field: it has no adjoint. Before a function: its result has no derivative.
 #define AD_CONST AD_DETAIL_ANNOTATE("ad.const")
 
+// Before a function or a loop: the backward pass runs it again, so that the forward pass saves little of it.
+// `suppress` is the attribute with a text that Clang 19 takes on both.
+#ifdef __ADTOOL__
+#define AD_CHECKPOINT __attribute__((suppress("ad.checkpoint")))
+#else
+#define AD_CHECKPOINT
+#endif
+
 // Before a function: it is a hand-written derivative of `function`.
 #define AD_RULE(function) AD_DETAIL_ANNOTATE("ad.rule " #function)
 
