@@ -1,6 +1,7 @@
 #include <clang/Format/Format.h>
 #include <clang/Tooling/Core/Replacement.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "adtool/emit/files.h"
@@ -11,6 +12,7 @@ namespace {
 using clang::format::FormatStyle;
 
 constexpr unsigned kColumns = 110;
+constexpr std::ptrdiff_t kManyLines = 3000;
 
 FormatStyle default_style() {
   FormatStyle style = clang::format::getGoogleStyle(FormatStyle::LK_Cpp);
@@ -38,8 +40,18 @@ FormatStyle style_for(const std::filesystem::path& path, const std::filesystem::
 std::string format(const std::string& code, const std::filesystem::path& path,
                    const std::filesystem::path& fallback) {
   const clang::tooling::Range whole(0, static_cast<unsigned>(code.size()));
+  FormatStyle style = style_for(path, fallback);
+  // Each of these parses the whole text again, and the printer leaves them nothing to do.
+  style.FixNamespaceComments = false;
+  style.SortUsingDeclarations = FormatStyle::SUD_Never;
+  // To learn whether a line is inside a class, libFormat reads all those before it in its function.
+  FormatStyle::ShortFunctionStyle& short_functions = style.AllowShortFunctionsOnASingleLine;
+  if ((short_functions == FormatStyle::SFS_Inline || short_functions == FormatStyle::SFS_InlineOnly) &&
+      std::ranges::count(code, '\n') > kManyLines) {
+    short_functions = FormatStyle::SFS_None;
+  }
   llvm::Expected<std::string> formatted = clang::tooling::applyAllReplacements(
-      code, clang::format::reformat(style_for(path, fallback), code, {whole}, path.string()));
+      code, clang::format::reformat(style, code, {whole}, path.string()));
   if (!formatted)
     throw std::runtime_error("cannot format '" + path.string() +
                              "': " + llvm::toString(formatted.takeError()));

@@ -1,6 +1,7 @@
 #include "adtool/ir/type.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace adtool::ir {
 namespace {
@@ -19,13 +20,12 @@ Type builtin(TypeKind kind, const std::string& spelling, std::size_t bytes, bool
 enum class Reach : std::uint8_t { kAllFields, kVariableFields, kThroughPointers };
 
 template <class Test>
-bool any_part(const Type* type, Reach reach, const Test& test, std::vector<const Type*>& seen) {
+bool any_part(const Type* type, Reach reach, const Test& test, std::unordered_set<const Type*>& seen) {
   if (test(type)) return true;
   if (is_sequence(type) || (is_pointer(type) && reach == Reach::kThroughPointers)) {
     return any_part(type->element, reach, test, seen);
   }
-  if (!is_record(type) || std::ranges::find(seen, type) != seen.end()) return false;
-  seen.push_back(type);
+  if (!is_record(type) || !seen.insert(type).second) return false;
   return std::ranges::any_of(type->fields, [&](const Field* field) {
     return (reach == Reach::kAllFields || !field->is_constant) && any_part(field->type, reach, test, seen);
   });
@@ -33,7 +33,7 @@ bool any_part(const Type* type, Reach reach, const Test& test, std::vector<const
 
 template <class Test>
 bool any_part(const Type* type, Reach reach, const Test& test) {
-  std::vector<const Type*> seen;
+  std::unordered_set<const Type*> seen;
   return any_part(type, reach, test, seen);
 }
 

@@ -24,6 +24,22 @@ std::string slot_name(const Statement& call, const std::string& callee) {
   return call.variable != nullptr && call.variable->is_users ? "for_" + call.variable->name : callee;
 }
 
+// Counts the saved structs inside one, up to `most`.
+int count_structs(const Type* saved, int most) {
+  int count = 1;
+  for (const Field* field : saved->fields) {
+    if (count < most && field->type->is_generated) count += count_structs(field->type, most - count);
+  }
+  return count;
+}
+
+// Structs that nest without end would double in size with each function that calls the next one twice, and
+// take compilers minutes.
+bool is_bulky(const Type* saved) {
+  constexpr int kMostStructs = 24;
+  return count_structs(saved, kMostStructs) >= kMostStructs;
+}
+
 class RuleCall {
  public:
   void add(ExprPtr operand, bool by_reference) {
@@ -122,17 +138,17 @@ void Reverser::call_function(const Statement& source, const ExprPtr& seed, Block
   }
   if (callee.saves) {
     const std::string name = slot_name(source, callee.stem);
-    const bool is_recursive = !callee.is_finished;
-    const ExprPtr saved = slot(source, name, is_recursive ? layout_.stack_of(callee.saved) : callee.saved);
+    const bool is_on_heap = !callee.is_finished || is_bulky(callee.saved);
+    const ExprPtr saved = slot(source, name, is_on_heap ? layout_.stack_of(callee.saved) : callee.saved);
     const auto end_of_stack = [&](const std::string& operation) {
       return deref(runtime_call(pointer_to(callee.saved), '&' + hole(Hole::kMember, 0) + operation + "()",
                                 {address_of(saved)}));
     };
-    forward.push_back(address_of(is_recursive ? end_of_stack("push") : saved));
-    const ExprPtr back = is_recursive ? end_of_stack("pop") : saved;
+    forward.push_back(address_of(is_on_heap ? end_of_stack("push") : saved));
+    const ExprPtr back = is_on_heap ? end_of_stack("pop") : saved;
     backward.push_back(callee.is_pinned ? address_of(back) : moved(back));
     derivative_.is_pinned |=
-        callee.is_pinned && !is_recursive && instance_.timeline.span(&source).loop == nullptr;
+        callee.is_pinned && !is_on_heap && instance_.timeline.span(&source).loop == nullptr;
   }
   if (callee.has_seed) backward.push_back(is_real(seed->type) ? seed : address_of(seed));
   Block after;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "adtool/analysis/timeline.h"
+#include "transform/group_exits.h"
 #include "transform/tidy.h"
 
 namespace adtool::transform {
@@ -180,6 +181,7 @@ void simplify(Module& module, Function& function) {
     Block split;
     for (Statement& statement : block) Splitter(module).statement(std::move(statement), split);
     block = std::move(split);
+    group_exits(module, block, guard_rests);
     guard_rests(block);
   });
 }

@@ -3,7 +3,10 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <new>
+#include <type_traits>
 #include <utility>
 
 namespace ad {
@@ -34,13 +37,7 @@ class Stack {
     return *this;
   }
   ~Stack() {
-    while (last_ != nullptr) {
-      const std::unique_ptr<Chunk> chunk(last_);
-      last_ = chunk->previous;
-      std::destroy(chunk->begin, pushed_to_);
-      std::allocator<T>().deallocate(chunk->begin, chunk->capacity);
-      if (last_ != nullptr) pushed_to_ = last_->end;
-    }
+    if (last_ != nullptr) last_->release(last_, pushed_to_);
   }
 
   // Items are default-initialised, so plain numbers hold no value yet.
@@ -52,7 +49,11 @@ class Stack {
     if (static_cast<std::size_t>(limit_ - pushed_to_) < count) [[unlikely]]
       grow(count);
     T* items = pushed_to_;
-    std::uninitialized_default_construct_n(items, count);
+    if constexpr (std::is_trivially_destructible_v<T>) {
+      for (std::size_t i = 0; i < count; ++i) ::new (static_cast<void*>(items + i)) T;
+    } else {
+      for (; pushed_to_ != items + count; ++pushed_to_) ::new (static_cast<void*>(pushed_to_)) T;
+    }
     top_ = pushed_to_ = items + count;
     return items;
   }
@@ -72,7 +73,22 @@ class Stack {
     T* end;
     std::size_t capacity;
     Chunk* previous;
+    // Were the destructor to name it, stacks inside stacks would nest templates past the compilers' limit.
+    void (*release)(Chunk* last, T* end);
   };
+
+  // The standard library's templates would make each kind of item several times as slow to compile.
+  static void release(Chunk* last, T* end) {
+    while (last != nullptr) {
+      if constexpr (!std::is_trivially_destructible_v<T>) {
+        for (T* item = last->begin; item != end; ++item) item->~T();
+      }
+      Chunk* previous = last->previous;
+      ::operator delete(last);
+      last = previous;
+      if (last != nullptr) end = last->end;
+    }
+  }
 
   // Growth stops at a size where the allocator's cost no longer shows.
   static constexpr std::size_t kFirstBytes = 256;
@@ -82,22 +98,32 @@ class Stack {
     const std::size_t bytes =
         last_ != nullptr ? std::min(4 * last_->capacity * sizeof(T), kLargestBytes) : kFirstBytes;
     const std::size_t capacity = std::max(count, bytes / sizeof(T));
-    auto chunk = std::make_unique<Chunk>(Chunk{nullptr, nullptr, capacity, last_});
-    chunk->begin = std::allocator<T>().allocate(capacity);
+    if (capacity > PTRDIFF_MAX / sizeof(T)) throw std::bad_alloc();
+    std::size_t space = capacity * sizeof(T) + alignof(T);
+    void* memory = ::operator new(sizeof(Chunk) + space);
+    void* items = static_cast<Chunk*>(memory) + 1;
+    T* begin = static_cast<T*>(std::align(alignof(T), capacity * sizeof(T), items, space));
     if (last_ != nullptr) {
       last_->end = pushed_to_;
     }
-    current_ = last_ = chunk.release();
+    current_ = last_ = ::new (memory) Chunk{begin, nullptr, capacity, last_, release};
     pushed_to_ = last_->begin;
     limit_ = pushed_to_ + capacity;
   }
 
   void swap(Stack& other) noexcept {
-    std::swap(last_, other.last_);
-    std::swap(current_, other.current_);
-    std::swap(top_, other.top_);
-    std::swap(pushed_to_, other.pushed_to_);
-    std::swap(limit_, other.limit_);
+    exchange(last_, other.last_);
+    exchange(current_, other.current_);
+    exchange(top_, other.top_);
+    exchange(pushed_to_, other.pushed_to_);
+    exchange(limit_, other.limit_);
+  }
+
+  template <class Pointer>
+  static void exchange(Pointer& a, Pointer& b) noexcept {
+    Pointer old = a;
+    a = b;
+    b = old;
   }
 
   Chunk* last_ = nullptr;
