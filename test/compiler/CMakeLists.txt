@@ -15,7 +15,7 @@ foreach(suite command_line golden refusals)
   adtool_add_compiler_test(${suite} test_${suite}.py)
 endforeach()
 
-adtool_add_compiler_test(random random_programs.py 0 40)
+adtool_add_compiler_test(random random_programs.py 0 60 --sanitize)
 
 adtool_add_library(interface_model MODEL interface.h)
 target_compile_options(interface_model PRIVATE -O0)
