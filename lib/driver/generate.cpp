@@ -115,11 +115,13 @@ std::optional<Generated> compile(const GenerateOptions& options) {
   frontend::Request request{options.model, options.functions, options.const_parameters,
                             generated.compiler_flags};
   request.flags.insert(request.flags.end(), {"-isystem", runtime_include_directory().string()});
+  if (options.forward || options.hvp || options.jacobian)
+    request.flags.emplace_back("-DAD_DETAIL_TANGENT_RULES");
   const std::string include = include_of(model, folder, generated.compiler_flags);
 
   const bool succeeded = frontend::parse(request, [&](ir::Module& module) {
     const ir::Output output =
-        transform::differentiate(module, {options.reverse, options.forward, options.hvp});
+        transform::differentiate(module, {options.reverse, options.forward, options.hvp, options.jacobian});
     if (!module.refusals().empty()) return;
     redirect_includes(module, model, folder, generated.compiler_flags);
     const emit::Files files = emit::emit(module, output,

@@ -142,6 +142,8 @@ Files emit(Module& module, const Output& output, const FileNames& names) {
         "// Make the functions inline to be rid of the copy.\n#if __INCLUDE_LEVEL__ == 0\n#define " + guard +
         '\n' + copy + "#endif\n\n" + own_header;
   }
+  if (!output.headers.empty()) files.source += '\n';
+  for (const std::string& each : output.headers) files.source += "#include <" + each + ">\n";
   files.header += header.finish();
   files.source += source.finish();
   return files;

@@ -55,7 +55,7 @@ void describe_external(ir::Function& function, const FunctionDecl* decl) {
   const bool promises = decl->hasAttr<ConstAttr>() || decl->hasAttr<PureAttr>();
   if (is_math_function(decl)) {
     function.is_pure = true;
-    function.is_constant = function.is_constant || is_in_step_table(name);
+    function.is_constant = function.is_constant || (is_in_step_table(name) && !function.has_rule());
     function.is_cheap = function.is_constant || kCheapMath.contains(name) || decl->param_empty();
   } else if (!is_users) {
     const bool reads_only = !takes_writable_memory(function) && !decl->isNoReturn();

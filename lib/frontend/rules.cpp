@@ -1,5 +1,7 @@
 // Finds the functions marked AD_RULE, and binds their parameters to those of the functions that they derive.
 #include "frontend/marks.h"
+#include "frontend/models.h"
+#include "frontend/rule_lookup.h"
 #include "frontend/unit.h"
 
 namespace adtool::frontend {
@@ -63,6 +65,43 @@ bool is_builtin_formula(const FunctionDecl* rule) {
          llvm::all_of(rule->parameters(), [](auto* p) { return bare(p->getType())->isArithmeticType(); });
 }
 
+std::ptrdiff_t count(const ir::Rule& rule, Role role) {
+  return std::ranges::count(rule.bindings, role, &ir::Rule::Binding::role);
+}
+
+// How many parameters of the function the rule takes neither as a value nor as an adjoint.
+std::size_t count_unmentioned(const ir::Rule& rule, const FunctionDecl* target) {
+  std::set<std::size_t> mentioned;
+  for (const ir::Rule::Binding& binding : rule.bindings) {
+    if (binding.role == Role::kArgument || binding.role == Role::kAdjoint)
+      mentioned.insert(binding.parameter);
+  }
+  return operands_of(target).size() - mentioned.size();
+}
+
+bool is_tangent_rule(const FunctionDecl* rule) {
+  return llvm::StringRef(name_of(rule)).ends_with("_jvp");
+}
+
+// The arguments with which generated code calls a rule that is a template.
+std::vector<QualType> argument_types(const ir::Rule& rule, const FunctionDecl* source,
+                                     const FunctionDecl* target) {
+  ASTContext& ast = target->getASTContext();
+  const std::vector<Operand> operands = operands_of(target);
+  std::vector<QualType> types;
+  for (const ir::Rule::Binding& binding : rule.bindings) {
+    QualType type = target->getReturnType();
+    if (binding.role == Role::kSaved) type = source->getParamDecl(types.size())->getType();
+    if (binding.role == Role::kArgument || binding.role == Role::kAdjoint)
+      type = operands[binding.parameter].type;
+    type = bare(type);
+    if (binding.role == Role::kAdjoint && type->isPointerType() && !is_tangent_rule(source))
+      type = ast.getPointerType(type->getPointeeType().getUnqualifiedType());
+    types.push_back(type);
+  }
+  return types;
+}
+
 }  // namespace
 
 void Unit::collect_rules() {
@@ -75,35 +114,51 @@ void Unit::collect_rules() {
     const std::size_t start = split == std::string::npos ? 0 : split + 2;
     const std::string name = target->substr(start);
     rules_.emplace(name, RuleDeclaration{rule, target->substr(0, start)});
-    if (in_system_header(rule) || name.starts_with("operator")) return;
+    if (in_system_header(rule)) return;
 
     // A rule that fits nothing would be ignored, and its function differentiated some other way.
-    const std::vector<const NamedDecl*> overloads = spelling.lookup(rule->getDeclContext(), *target);
-    if (llvm::any_of(overloads,
-                     [&](auto* o) { return o->getAsFunction() && fit(rule, o->getAsFunction()); })) {
-      return;
+    const std::vector<const FunctionDecl*> overloads =
+        find_overloads(*this, rule, target->substr(0, start), name);
+    const auto refuse = [&](const std::string& text, const std::string& advice) {
+      const ir::SourceLocation where = encode(rule->getLocation());
+      module.refuse({where, text, {{where, advice}}});
+    };
+    std::map<std::size_t, std::set<std::set<std::string>>>
+        fitting;  // parameter names, by how many it leaves out
+    for (const FunctionDecl* overload : overloads) {
+      const std::optional<ir::Rule> bound = fit(rule, overload);
+      if (!bound) continue;
+      std::set<std::string> names;
+      for (const Operand& operand : operands_of(overload)) names.insert(operand.name);
+      fitting[count_unmentioned(*bound, overload)].insert(std::move(names));
     }
-    const ir::SourceLocation where = encode(rule->getLocation());
     if (overloads.empty()) {
-      module.refuse({where, "AD_RULE names '" + *target + "', which is not declared", {}});
-    } else {
-      module.refuse({where,
-                     "the parameters of this rule do not fit '" + *target + "'",
-                     {{where,
-                       "a rule takes parameters of its function by their names, then 'result' or 'saved' if "
-                       "it reads them, 'd_result', and a reference 'd_NAME' for each adjoint"}}});
+      refuse("AD_RULE names '" + *target + "', which is not declared",
+             "name the function as it is seen from the rule, without template arguments");
+    } else if (fitting.empty()) {
+      refuse("the parameters of this rule do not fit '" + *target + "'",
+             "a rule takes parameters of its function by their names, then 'result' or 'saved' if it reads "
+             "them, 'd_result', and a reference 'd_NAME' for each adjoint");
+    } else if (fitting.begin()->first > 0 && fitting.begin()->second.size() > 1) {
+      refuse("this rule fits several overloads of '" + *target + "'",
+             "list all the parameters of the one that it is for");
     }
   });
 }
 
+// Of the overloads that a user's rule fits, it is for those of which it leaves out the fewest parameters.
 bool Unit::names(const RuleDeclaration& rule, const FunctionDecl* target) {
-  const NamedDecl* wanted = target->getPrimaryTemplate();
-  if (wanted == nullptr) wanted = target;
-  const auto found = spelling.lookup(rule.decl->getDeclContext(), rule.qualifier, target->getDeclName());
-  const bool is_hidden_friend =
-      target->getFriendObjectKind() != Decl::FOK_None && namespace_of(target) == namespace_of(rule.decl);
-  return is_hidden_friend ||
-         llvm::any_of(found, [&](auto* decl) { return declaresSameEntity(decl, wanted); });
+  const std::vector<const FunctionDecl*> overloads =
+      find_overloads(*this, rule.decl, rule.qualifier, name_of(target));
+  if (llvm::none_of(overloads, [&](auto* overload) { return is_or_instantiates(target, overload); }))
+    return false;
+  const std::optional<ir::Rule> own = fit(rule.decl, target);
+  return !own || in_system_header(rule.decl) || llvm::none_of(overloads, [&](const FunctionDecl* overload) {
+    const bool is_generic = overload->isTemplated() &&
+                            (!target->isTemplateInstantiation() || is_or_instantiates(target, overload));
+    const std::optional<ir::Rule> other = is_generic ? std::nullopt : fit(rule.decl, overload);
+    return other && count_unmentioned(*other, overload) < count_unmentioned(*own, target);
+  });
 }
 
 std::optional<ir::Rule> Unit::fit(const FunctionDecl* rule, const FunctionDecl* target) {
@@ -143,6 +198,9 @@ std::optional<ir::Rule> Unit::fit(const FunctionDecl* rule, const FunctionDecl* 
         if (!converts(given, taken)) return std::nullopt;
         binding.converted = type(bare(taken));
       }
+      const FunctionDecl* definition = rule->getDefinition();
+      binding.is_unread =
+          definition != nullptr && !definition->getParamDecl(bound.bindings.size())->isReferenced();
     } else if (name == "d_result") {
       binding.role = Role::kSeed;
     } else if (name == "saved") {
@@ -172,29 +230,57 @@ void Unit::attach_rules(ir::Function& function, const FunctionDecl* decl) {
     }
     if (!fitting.empty()) break;
   }
-  const auto is_ours = [](const auto& rule) { return in_system_header(rule.first); };
-  if (!llvm::all_of(fitting, is_ours)) std::erase_if(fitting, is_ours);
+  // A user's backward rule changes what the derivative is, so that our tangent rule no longer agrees with it.
+  const auto is_users = [](const auto& rule) { return !in_system_header(rule.first); };
+  const bool has_users = llvm::any_of(fitting, is_users);
+  const bool replaces_all = is_math || llvm::any_of(fitting, [&](auto& rule) {
+                              return is_users(rule) && !is_tangent_rule(rule.first);
+                            });
+  std::erase_if(fitting, [&](const auto& rule) {
+    return has_users && !is_users(rule) && (replaces_all || is_tangent_rule(rule.first));
+  });
+  if (has_users) function.is_constant = false;
 
+  // Bodies are put off because they may call the function, which is not described yet.
+  const auto lower_later = [&](const FunctionDecl* source, bool has_rules) -> const ir::Function* {
+    const FunctionDecl* definition = source->getDefinition();
+    if (definition == nullptr || functions_.contains(source->getCanonicalDecl()))
+      return this->function(source);
+    ir::Function* later = functions_[source->getCanonicalDecl()] = declare(definition);
+    if (is_model(source)) {
+      later->is_generated = true;
+      later->name = module.claim_name(later->name);
+      later->scope = module.home;
+    }
+    put_off_.emplace_back(later, definition);
+    if (has_rules) attach_rules(*later, source);
+    return later;
+  };
   for (auto& [source, rule] : fitting) {
     // The runtime's rules are found through their Tensor arguments, like its operators.
     const bool is_found_by_arguments = in_namespace(source, "ad") &&
                                        spelling.is_unclaimed(source->getDeclName()) &&
                                        spelling.is_unclaimed(decl->getDeclName()) && !is_math;
     rule.spelling = is_found_by_arguments ? name_of(source) : spelling.name(source);
-    module.taken_names.insert(rule.spelling);
+    if (!is_model(source)) module.taken_names.insert(rule.spelling);
+    const bool is_tangent = is_tangent_rule(source);
     if (is_builtin_formula(source)) {
-      ir::Function*& formula = functions_[source->getCanonicalDecl()];
-      if (formula == nullptr) put_off_.emplace_back(formula = declare(source), source);
-      rule.formula = formula;
+      rule.formula = lower_later(source, false);
+    } else if (is_tangent || !in_system_header(source) || name_of(decl) == "on_backward") {
+      const RuleInstance instance =
+          source->isTemplated() ? instantiate_rule(sema, source, decl, argument_types(rule, source, decl))
+                                : RuleInstance{source};
+      if (instance.decl != nullptr) rule.function = lower_later(instance.decl, true);
+      if (instance.needs_arguments)
+        rule.spelling += spelling.arguments(instance.decl->getTemplateSpecializationArgs()->asArray());
+      for (std::size_t i = 0; instance.decl != nullptr && i < rule.bindings.size(); ++i) {
+        if (rule.bindings[i].role == Role::kSaved)
+          rule.saved = type(bare(instance.decl->getParamDecl(i)->getType()));
+      }
     }
-    const bool is_tangent = llvm::StringRef(name_of(source)).ends_with("_jvp");
-    if ((is_tangent || !in_system_header(source)) && !source->isTemplated())
-      rule.function = this->function(source);
-    const bool has_saved = llvm::any_of(rule.bindings, [](auto& b) { return b.role == Role::kSaved; });
-    const bool has_adjoint = llvm::any_of(rule.bindings, [](auto& b) { return b.role == Role::kAdjoint; });
     if (is_tangent) {
       function.tangent_rules.push_back(rule);
-    } else if (has_saved && !has_adjoint) {
+    } else if (count(rule, Role::kSaved) > 0 && count(rule, Role::kAdjoint) == 0) {
       function.forward_rule = rule;
     } else {
       function.backward_rules.push_back(rule);

@@ -134,6 +134,7 @@ ir::Type Unit::describe_type(QualType type) {
       .name = "value",
       .bytes = is_sized ? static_cast<std::size_t>(ast.getTypeSizeInChars(type).getQuantity()) : 0,
       .is_unsigned = type->isUnsignedIntegerOrEnumerationType(),
+      .is_enumeration = type->isEnumeralType(),
       .is_trivial = is_sized && type.isTriviallyCopyableType(ast)};
   if (const TagDecl* tag = type->getAsTagDecl()) {
     lowered.is_in_source = ast.getSourceManager().isInMainFile(tag->getLocation());

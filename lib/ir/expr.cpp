@@ -109,6 +109,7 @@ ExprPtr integer(std::int64_t value) {
 
 ExprPtr zero(const Type* type) {
   if (is_real(type)) return convert(type, integer(0));
+  if (type->is_enumeration) return cast("static_cast", type, integer(0));
   if (type->kind == TypeKind::kDiscrete) return literal(type, "0");
   if (is_pointer(type)) return literal(type, "nullptr");
   return make({.kind = ExprKind::kConstruct, .type = type});

@@ -33,6 +33,16 @@ AdjointTypes::AdjointTypes(Module& module, bool are_tangents) : module_(module),
       if (entry.differentiable[i]) keep(function.parameters[i]->type);
     }
   }
+  // So does whoever writes a rule.
+  for (const Function& function : module.functions()) {
+    const auto& rules = are_tangents ? function.tangent_rules : function.backward_rules;
+    if (!rules.empty()) keep(function.result);
+    for (std::size_t i = 0; i < function.parameters.size(); ++i) {
+      if (function.name != "on_backward" &&
+          std::ranges::any_of(rules, [&](const Rule& rule) { return rule.covers(i); }))
+        keep(function.parameters[i]->type);
+    }
+  }
   // Optimizers, checkpoints and the verifier walk the caller's structs.
   for (const Entry& entry : module.entries) {
     walk(entry.function->result);

@@ -4,6 +4,9 @@
 
 #include "adtool/ir/check.h"
 #include "adtool/transform/simplify.h"
+#include "transform/hessian.h"
+#include "transform/hooks.h"
+#include "transform/jacobian.h"
 #include "transform/tangent.h"
 #include "transform/tidy.h"
 #include "transform/wrappers.h"
@@ -72,51 +75,27 @@ class Collector {
   std::set<const Type*> closures_;
 };
 
-void add_reverse(Workshop& workshop, const analysis::Activity& activity, Derivatives& derivatives,
-                 Output& wanted) {
-  for (const analysis::Instance* entry : activity.entries()) derivatives.of(*entry);
-  for (const Derivative* derivative : derivatives.finished()) {
-    if (derivative->changes_forward) wanted.functions.push_back(derivative->forward);
-    if (!derivative->backward->body.empty() || derivative->backward->is_exported)
-      wanted.functions.push_back(derivative->backward);
+// The runtime's headers, beyond <ad/core.h>, for the calls in a function.
+void add_headers(const Function& function, std::set<std::string>& headers) {
+  static const std::map<std::string, std::string> by_call = {
+      {"ad::detail::check_tangent(", "ad/detail/leaves.h"},
+      {"ad::detail::jacobian::", "ad/detail/jacobian.h"},
+      {"ad::detail::read_tangent", "ad/detail/directions.h"},
+      {"ad::detail::write_tangent(", "ad/detail/directions.h"}};
+  for (const Statement& statement : function.body) {
+    for_each_node(statement, [&](const ExprPtr& node) {
+      if (!is_call(node) || !node->text.starts_with("ad::detail::")) return;
+      for (const auto& [start, header] : by_call) {
+        if (node->text.starts_with(start)) headers.insert(header);
+      }
+    });
   }
-  for (const analysis::Instance* entry : activity.entries()) {
-    const Entry& source = *entry->entry;
-    if (source.is_exported) {
-      add_wrappers(workshop, *entry, derivatives.of(*entry), wanted);
-    } else {
-      wanted.functions.push_back(hessian_product(workshop, *entry, derivatives.of(*entry),
-                                                 source.name.substr(0, source.name.rfind('_')) + "_hvp"));
-    }
-  }
-}
-
-// The entries whose gradients are Hessian-vector products: each `f_jvp`, with its direction held constant.
-std::vector<Entry> tangent_entries(Module& module, const analysis::Activity& activity, Tangents& tangents) {
-  std::vector<Entry> entries;
-  for (const analysis::Instance* instance : activity.entries()) {
-    const Function& function = instance->function;
-    if (!is_real(function.result) && !is_handle(function.result)) continue;
-    if (std::ranges::any_of(instance->memory.summary().writes,
-                            [&](auto* l) { return l->pointers > 0 && instance->is_active({l}); })) {
-      module.refuse(
-          {function.where,
-           "cannot write a Hessian-vector product for " + function.display +
-               ": it writes differentiable memory of its caller's",
-           {{function.where, "differentiate a function that keeps that memory in local variables"}}});
-    }
-    const Function* tangent = tangents.of(*instance);
-    Entry entry{tangent, tangent->name, instance->entry->differentiable, {}, false};
-    entry.differentiable.resize(tangent->parameters.size());
-    entry.differentiable.back() = true;
-    entries.push_back(std::move(entry));
-  }
-  return entries;
 }
 
 }  // namespace
 
 Output differentiate(Module& module, const Modes& modes) {
+  const Hooks hooks(module);
   for (Function& function : module.functions()) {
     if (function.has_body && function.scope != "ad::detail::cmath_rules") simplify(module, function);
   }
@@ -130,30 +109,35 @@ Output differentiate(Module& module, const Modes& modes) {
   Output wanted;
   Workshop adjoints{module, AdjointTypes(module, false)};
   Derivatives derivatives(adjoints, activity);
-  if (modes.reverse) add_reverse(adjoints, activity, derivatives, wanted);
+  if (modes.reverse || modes.jacobian) {
+    hooks.check(activity, adjoints.types);
+    if (!module.refusals().empty()) return {};
+    add_passes(activity, derivatives, wanted);
+    for (const analysis::Instance* entry : activity.entries())
+      add_wrappers(adjoints, *entry, derivatives.of(*entry), wanted);
+  }
 
   Workshop tangent_workshop{module, AdjointTypes(module, true)};
-  Tangents tangents(tangent_workshop, activity);
-  if (modes.forward || modes.hvp) {
-    for (const analysis::Instance* entry : activity.entries())
-      tangents.of(*entry)->is_exported = modes.forward;
-    for (const analysis::Instance* entry : activity.entries()) {
-      tangents.add_prologue(*entry);
-      if (modes.forward) wanted.functions.push_back(tangents.of(*entry));
-    }
+  const Directions none;
+  Tangents tangents(tangent_workshop, activity, hooks, none);
+  if (modes.forward || modes.hvp || modes.jacobian) {
+    hooks.check_for_tangents(activity);
+    tangents.transform_entries();
   }
-  if (modes.hvp && module.refusals().empty()) {
-    for (Function* tangent : tangents.finished()) simplify(module, *tangent);
-    const std::vector<Entry> entries = tangent_entries(module, activity, tangents);
-    const analysis::Activity second(module, entries);
-    Derivatives second_derivatives(adjoints, second);
-    if (module.refusals().empty()) add_reverse(adjoints, second, second_derivatives, wanted);
+  for (const analysis::Instance* entry : activity.entries()) {
+    if (!modes.forward && !modes.jacobian) break;
+    tangents.of(*entry)->is_exported = true;
+    wanted.functions.push_back(tangents.of(*entry));
+    if (modes.jacobian) wanted.functions.push_back(jacobian(module, *entry));
   }
+  if (modes.hvp && module.refusals().empty()) add_hessian_products(adjoints, activity, tangents, wanted);
   if (!module.refusals().empty()) return {};
+  hooks.finish();
 
   Output output{.interfaces = wanted.interfaces};
   Collector collector(module, output);
   for (const Function* function : wanted.functions) collector.add(function);
+  for (const Function* function : output.functions) add_headers(*function, output.headers);
   for (Workshop* workshop : {&adjoints, &tangent_workshop}) {
     for (const Variable* global : workshop->globals)
       output.globals.push_back(workshop->shadow_of_global(global));

@@ -170,6 +170,8 @@ ExprPtr Reverser::rule_argument(const Statement& source, const Rule::Binding& bi
   ExprPtr value = is_result ? destination(source) : source.value->operands[binding.parameter];
   if (!is_result && source.value->callee->parameters[binding.parameter]->is_reference) {
     value = deref(value);
+  } else if (is_pointer(value->type) && binding.is_unread) {
+    return cast("static_cast", value->type, zero(value->type));
   } else if (is_pointer(value->type)) {
     const analysis::Locations read = instance_.memory.beyond(value);
     const bool is_there =

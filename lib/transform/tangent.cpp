@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
-#include "transform/tangent_values.h"
+#include "transform/tangent_rules.h"
 
 namespace adtool::transform {
 
 using namespace ir;
 using analysis::Instance;
-using Role = Rule::Role;
 
 class Tangents::Writer {
  public:
@@ -16,7 +15,7 @@ class Tangents::Writer {
       : tangents_(tangents),
         workshop_(tangents.workshop_),
         instance_(instance),
-        values_(workshop_, instance) {}
+        values_(workshop_, instance, tangents.directions_) {}
 
   void run(Function& function) {
     function.parameters = instance_.function.parameters;
@@ -50,6 +49,7 @@ class Tangents::Writer {
   }
 
   void statement(const Statement& source, Block& out) {
+    if (tangents_.hooks_.is_marker(source.value)) return;
     if (is_compound(source)) {
       Block body = block(source.body);
       Block otherwise = block(source.otherwise);
@@ -75,9 +75,17 @@ class Tangents::Writer {
   }
 
   void change_container(const Statement& source, Block& out) {
+    const bool is_swap = source.kind == StatementKind::kSwap;
+    if (is_swap && (values_.is_direction(source.target) || values_.is_direction(source.value))) {
+      const Type* type = workshop_.types.of(source.target->type);
+      const ExprPtr first = values_.hold("d_first", type, values_.of(source.target, out), out);
+      values_.store(source.target, values_.of(source.value, out), out);
+      return values_.store(source.value, first, out);
+    }
+    if (values_.is_direction(source.target)) values_.refuse_direction("a vector in it changes its length");
     Statement twin = source;
     twin.target = values_.place(source.target, out);
-    if (source.kind == StatementKind::kSwap) twin.value = values_.place(source.value, out);
+    if (is_swap) twin.value = values_.place(source.value, out);
     if (source.kind == StatementKind::kAppend) twin.value = values_.of(source.value, out);
     const bool only_shrinks =
         is_zero(source.value) || equal(source.value, offset(size_of(source.target), -1));
@@ -108,8 +116,7 @@ class Tangents::Writer {
     const ExprPtr tangent = values_.of_number(
         is_sum || source.op == "=" ? value : binary(wider, source.op.substr(0, 1), to, value), out);
     if (tangent || !is_sum)
-      out.push_back(
-          assign(values_.place(to, out), tangent ? tangent : zero(to->type), is_sum ? source.op : "="));
+      values_.store(to, tangent ? tangent : zero(to->type), out, is_sum ? source.op : "=");
     out.push_back(std::move(source));
   }
 
@@ -151,7 +158,7 @@ class Tangents::Writer {
     } else if (source.kind == StatementKind::kDeclare) {
       out.push_back(declare(values_.shadows().variable(source.variable), tangent));
     } else if (!is_step || instance_.is_active(to)) {
-      out.push_back(assign(values_.place(to, out), tangent, source.op));
+      values_.store(to, tangent, out, source.op);
     }
     out.push_back(source);
     if (is_shaped_later && has_dynamic_shape(type)) values_.shape(values_.place(to, out), to, out);
@@ -165,96 +172,13 @@ class Tangents::Writer {
     return address_of(none->kind == ExprKind::kMove ? none->operands[0] : none);
   }
 
-  // Calls a hand-written rule as an ordinary function, so that it can be differentiated in turn.
-  static ExprPtr call_rule(const Rule& rule, const Statement& source,
-                           const std::function<ExprPtr(const Rule::Binding&)>& give) {
-    std::vector<ExprPtr> operands;
-    for (std::size_t i = 0; i < rule.bindings.size(); ++i) {
-      const ExprPtr given = give(rule.bindings[i]);
-      operands.push_back(rule.function->parameters[i]->is_reference ? address_of(given) : given);
-    }
-    Expr made = *ir::call(rule.function, std::move(operands));
-    made.text = call_pattern(rule.spelling, *rule.function, 0, made.operands.size());
-    made.where = source.value->where;
-    return make(std::move(made));
-  }
-
-  // Returns the tangent of `result`.
-  ExprPtr apply_rules(const Statement& source, const ExprPtr& result, Block& out) {
-    const Function& callee = *source.value->callee;
-    const auto value = [&](const ExprPtr& given, std::size_t index) {
-      return callee.parameters[index]->is_reference ? deref(given) : given;
-    };
-    const auto primal = [&](const Rule::Binding& binding) {
-      return binding.role == Role::kResult
-                 ? result
-                 : value(source.value->operands[binding.parameter], binding.parameter);
-    };
-    const Type* type = workshop_.types.of(result->type);
-    if (!callee.tangent_rules.empty() && callee.tangent_rules[0].function != nullptr && callee.is_pure) {
-      const ExprPtr tangent = call_rule(callee.tangent_rules[0], source, [&](const Rule::Binding& binding) {
-        return binding.role == Role::kAdjoint
-                   ? value(argument(source, binding.parameter, out), binding.parameter)
-                   : primal(binding);
-      });
-      return moved(values_.hold("d_" + describe(result), type, tangent, out));
-    }
-    // On numbers, a backward rule with a seed of one gives the partial derivatives.
-    const auto is_number = [](const Variable* parameter) {
-      return is_real(named(parameter)->type) || !reaches_reals(parameter->type);
-    };
-    const auto is_callable = [](const Rule& rule) { return rule.function != nullptr; };
-    ExprPtr tangent = values_.hold("d_" + describe(result), type, values_.zero(type), out);
-    if (!is_real(type) || callee.forward_rule || !std::ranges::all_of(callee.parameters, is_number) ||
-        !std::ranges::all_of(callee.backward_rules, is_callable) ||
-        instance_.is_active(instance_.memory.writes(source.value))) {
-      values_.shadows().refuse(
-          source,
-          "cannot differentiate " + callee.display + " in forward mode: it has no rule for its tangent",
-          "add an AD_RULE named '" + callee.name +
-              "_jvp' that takes the tangents 'd_NAME' and returns that of the result");
-      return tangent;
-    }
-    std::set<std::size_t> done;
-    for (const Rule& rule : callee.backward_rules) {
-      Block sums;
-      const ExprPtr partials = call_rule(rule, source, [&](const Rule::Binding& binding) {
-        if (binding.role != Role::kAdjoint)
-          return binding.role == Role::kSeed ? cast("static_cast", type, integer(1)) : primal(binding);
-        const ExprPtr given = primal(binding);
-        ExprPtr partial = values_.hold("by_" + callee.parameters[binding.parameter]->name, given->type,
-                                       zero(given->type), out);
-        const ExprPtr moved_by =
-            done.insert(binding.parameter).second ? values_.of_number(given, out) : nullptr;
-        if (moved_by) sums.push_back(assign(tangent, binary(type, "*", partial, moved_by), "+="));
-        return partial;
-      });
-      out.push_back(evaluate(partials));
-      append(out, std::move(sums));
-    }
-    return tangent;
-  }
-
   void call(const Statement& source, Block& out) {
     const ExprPtr to = destination(source);
     const ExprPtr& original = source.value;
-    Statement primal = source;
     ExprPtr tangent;
     const Type* type = workshop_.types.of(original->type);
     if (original->callee->has_rule()) {
-      const bool is_declared = source.kind == StatementKind::kDeclare;
-      const std::vector<ExprPtr>& operands = original->operands;
-      std::vector<ExprPtr> kept;  // the rule reads the arguments after the call
-      std::ranges::transform(operands, std::back_inserter(kept), [](const ExprPtr& e) {
-        return e->kind == ExprKind::kMove ? e->operands[0] : e;
-      });
-      primal.value = with_operands(original, std::move(kept));
-      if (is_declared || !to) out.push_back(primal);
-      const ExprPtr result = is_declared ? to
-                             : to ? values_.hold("new_" + describe(to), original->type, primal.value, out)
-                                  : zero(int_type());
-      tangent = apply_rules(primal, result, out);
-      if (!is_declared && to) out.push_back(assign(to, moved(result)));
+      tangent = RuleTangent(workshop_, instance_, values_, source).write(out);
     } else {
       const Instance& called = *instance_.callee(original);
       std::vector<ExprPtr> operands = original->operands;
@@ -262,25 +186,25 @@ class Tangents::Writer {
         if (called.is_active(called.function.parameters[i])) operands.push_back(argument(source, i, out));
       }
       if (called.has_active_result()) {
-        tangent = values_.hold(source.variable != nullptr ? "d_" + source.variable->name : "d_new", type,
-                               values_.zero(type), out);
+        tangent = values_.hold_result(source, type, out);
         operands.push_back(address_of(tangent));
       }
       Expr made = *ir::call(tangents_.of(called), std::move(operands));
       made.where = original->where;
-      primal.value = make(std::move(made));
-      out.push_back(std::move(primal));
+      out.push_back(source);
+      out.back().value = make(std::move(made));
       check_constructor(workshop_.module, instance_, original);
     }
     if (!is_active_place(to)) return;
-    const ExprPtr held = tangent && tangent->kind == ExprKind::kMove ? tangent->operands[0] : tangent;
-    if (source.kind == StatementKind::kDeclare && held && held->type == workshop_.types.of(to->type))
-      return values_.shadows().set(source.variable, held->variable);
-    const ExprPtr value = held ? moved(held) : values_.zero(type);
-    out.push_back(source.kind == StatementKind::kDeclare
-                      ? declare(values_.shadows().variable(source.variable), value)
-                      : assign(values_.place(to, out), value));
-    if (!held) values_.shape(values_.place(to, out), to, out);
+    if (source.kind == StatementKind::kDeclare && tangent && tangent->type == workshop_.types.of(to->type))
+      return values_.shadows().set(source.variable, tangent->variable);
+    const ExprPtr value = tangent ? moved(tangent) : values_.zero(type);
+    if (source.kind == StatementKind::kDeclare) {
+      out.push_back(declare(values_.shadows().variable(source.variable), value));
+    } else {
+      values_.store(to, value, out);
+    }
+    if (!tangent) values_.shape(values_.place(to, out), to, out);
   }
 
   Tangents& tangents_;
@@ -294,8 +218,10 @@ Function* Tangents::of(const Instance& instance) {
   Function*& known = functions_[&instance];
   if (known != nullptr) return known;
   const Function& original = instance.function;
+  const std::string name = claim_stem(workshop_.module, activity_, instance, {"_jvp"}) + "_jvp";
+  const bool is_second = instance.entry != nullptr && !directions_.is_empty();
   known = workshop_.module.add(
-      Function{.name = claim_stem(workshop_.module, activity_, instance, {"_jvp"}) + "_jvp",
+      Function{.name = is_second ? workshop_.module.claim_name(name) : name,
                .display = original.display,
                .scope = instance.entry != nullptr ? original.scope : workshop_.module.home,
                .where = original.where,
@@ -310,9 +236,36 @@ Function* Tangents::of(const Instance& instance) {
   return known;
 }
 
+void Tangents::transform_entries() {
+  for (const Instance* entry : activity_.entries()) of(*entry);
+  for (const Instance* entry : activity_.entries()) add_prologue(*entry);
+}
+
+// Checks the caller's tangents, and sets up those of globals and of the heap.
 void Tangents::add_prologue(const Instance& entry) {
+  Module& module = workshop_.module;
   Block prologue;
-  TangentValues values(workshop_, entry);
+  TangentValues values(workshop_, entry, directions_);
+  std::size_t next = entry.function.parameters.size();
+  for (const Variable* parameter : entry.function.parameters) {
+    if (!entry.is_active(parameter)) continue;
+    const ExprPtr value = named(parameter);
+    const ExprPtr tangent = named(of(entry)->parameters[next++]);
+    // What the function overwrites may have any length on entry.
+    const bool is_written =
+        std::ranges::any_of(entry.memory.summary().writes, [&](auto* l) { return l->variable == parameter; });
+    if (is_written || !(value->type->is_view || has_dynamic_shape(value->type) || holds_handles(value->type)))
+      continue;
+    const Function* check = module.add(
+        Function{.name = "check_tangent",
+                 .parameters = {module.reference("value", value->type, true, Storage::kParameter),
+                                module.reference("tangent", tangent->type, true, Storage::kParameter)},
+                 .is_constant = true});
+    Expr made = *call(check, {address_of(value), address_of(tangent)});
+    made.text = "ad::detail::check_tangent(\"" + escape_pattern(parameter->name) + "\", " +
+                hole(Hole::kPointee, 0) + ", " + hole(Hole::kPointee, 1) + ')';
+    prologue.push_back(evaluate(make(std::move(made))));
+  }
   if (allocates_) {
     const Type* scratch =
         workshop_.module.add(Type{.spelling = "ad::Scratch", .is_trivial = false, .has_destructor = true});

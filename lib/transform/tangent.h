@@ -6,26 +6,34 @@
 #include <map>
 #include <vector>
 
+#include "transform/directions.h"
+#include "transform/hooks.h"
 #include "transform/shadows.h"
 
 namespace adtool::transform {
 
 class Tangents {
  public:
-  Tangents(Workshop& workshop, const analysis::Activity& activity)
-      : workshop_(workshop), activity_(activity) {}
+  Tangents(Workshop& workshop, const analysis::Activity& activity, const Hooks& hooks,
+           const Directions& directions)
+      : workshop_(workshop), activity_(activity), hooks_(hooks), directions_(directions) {}
 
+  void transform_entries();
   // Transforms the instance on first use.
   ir::Function* of(const analysis::Instance& instance);
-  // Sets up, at the start of an entry's function, the tangents of globals and of the heap.
-  void add_prologue(const analysis::Instance& entry);
+  [[nodiscard]] Workshop& workshop() const { return workshop_; }
+  [[nodiscard]] const Hooks& hooks() const { return hooks_; }
   [[nodiscard]] const std::vector<ir::Function*>& finished() const { return finished_; }
 
  private:
   class Writer;
 
+  void add_prologue(const analysis::Instance& entry);
+
   Workshop& workshop_;
   const analysis::Activity& activity_;
+  const Hooks& hooks_;
+  const Directions& directions_;
   std::map<const analysis::Instance*, ir::Function*> functions_;
   std::vector<ir::Function*> finished_;
   bool allocates_ = false;

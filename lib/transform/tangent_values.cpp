@@ -13,6 +13,74 @@ ExprPtr TangentValues::hold(const std::string& name, const Type* type, const Exp
   return use(out.back().variable);
 }
 
+ExprPtr TangentValues::hold_result(const Statement& call, const Type* type, Block& out) {
+  return hold(call.variable != nullptr ? "d_" + call.variable->name : "d_new", type, zero(type), out);
+}
+
+bool TangentValues::is_direction(const ExprPtr& place) const {
+  return !directions_.is_empty() && directions_.may_include(instance_, instance_.memory.places(place));
+}
+
+bool TangentValues::leads_to_direction(const ExprPtr& value) const {
+  return !directions_.is_empty() && directions_.may_include(instance_, instance_.memory.beyond(value));
+}
+
+void TangentValues::refuse_direction(const std::string& reason) {
+  refuse(
+      "cannot write a Hessian-vector product for memory behind a pointer parameter: " + reason,
+      "copy the memory into a local variable, or pass it as a reference to a vector, an array or a struct");
+}
+
+// Between the tangent of `primal`, which may be part of a direction, and the variable `own`.
+void TangentValues::copy_numbers(const ExprPtr& primal, const ExprPtr& own, bool is_store, Block& out) {
+  Module& module = workshop_.module;
+  const Type* type = primal->type;
+  if (is_real(type)) {
+    const ExprPtr tangent = place(primal, out);
+    out.push_back(is_store ? evaluate(Directions::write(module, tangent, primal, own))
+                           : ir::assign(own, directions_.read(module, tangent, primal)));
+  } else if (!holds_reals(type) && !is_store) {
+    out.push_back(ir::assign(own, place(primal, out)));
+  } else if (is_sequence(type) && !(is_vector(type) && is_store)) {
+    if (is_vector(type)) out.push_back(resize(own, size_of(primal)));
+    out.push_back(for_each_index(module, primal, [&](const ExprPtr& i) {
+      Block body;
+      copy_numbers(element(primal, i), element(own, i), is_store, body);
+      return body;
+    }));
+  } else if (is_record(type) && type->wrapper.empty()) {
+    for (const Field* field : type->fields) {
+      if (!field->is_constant && reaches_reals(field->type))
+        copy_numbers(member(primal, field), member(own, workshop_.types.of(field)), is_store, out);
+    }
+  } else {
+    refuse_direction("a '" + spell(type) + "' in it is " + (is_store ? "assigned" : "copied"));
+  }
+}
+
+ExprPtr TangentValues::load(const ExprPtr& primal, Block& out) {
+  ExprPtr tangent = place(primal, out);
+  if (!holds_reals(primal->type) || !is_direction(primal)) return tangent;
+  const std::string name = "d_" + describe(primal) + "_read";
+  if (is_real(primal->type))
+    return hold(name, tangent->type, directions_.read(workshop_.module, tangent, primal), out);
+  ExprPtr own = hold(name, tangent->type, zero(tangent->type), out);
+  copy_numbers(primal, own, false, out);
+  return own;
+}
+
+void TangentValues::store(const ExprPtr& primal, const ExprPtr& tangent, Block& out, const std::string& op) {
+  if (!is_direction(primal)) {
+    out.push_back(ir::assign(place(primal, out), tangent, op));
+    return;
+  }
+  const bool adds = op != "=" && is_real(primal->type);
+  const ExprPtr own = hold("d_new_" + describe(primal), workshop_.types.of(primal->type),
+                           adds ? load(primal, out) : tangent, out);
+  if (adds) out.push_back(ir::assign(own, tangent, op));
+  copy_numbers(primal, own, true, out);
+}
+
 ExprPtr TangentValues::zero(const Type* tangent) {
   const Rewrite as_function = [&](const ExprPtr& node) -> ExprPtr {
     if (!is_call(node)) return nullptr;
@@ -42,7 +110,7 @@ ExprPtr TangentValues::share_calls(const ExprPtr& value, Block& out, bool is_top
 
 ExprPtr TangentValues::of_number(const ExprPtr& value, Block& out, const ExprPtr& result) {
   if (!instance_.is_active(value)) return nullptr;
-  if (is_place(value)) return place(value, out);
+  if (is_place(value)) return load(value, out);
   const std::vector<ExprPtr>& operands = value->operands;
   if (value->kind == ExprKind::kSelect)
     return select(operands[0], convert(value->type, of(operands[1], out)),
@@ -71,8 +139,8 @@ ExprPtr TangentValues::of(const ExprPtr& value, Block& out) {
     return tangent ? tangent : cast("static_cast", type, integer(0));
   }
   const bool is_active = instance_.is_active(value);
-  if (is_active && is_place(value)) return place(value, out);
-  if (is_active && value->kind == ExprKind::kMove) return moved(place(value->operands[0], out));
+  if (is_active && is_place(value)) return load(value, out);
+  if (is_active && value->kind == ExprKind::kMove) return moved(load(value->operands[0], out));
   if (!is_active && !has_dynamic_shape(type)) return zero(type);
   const ExprPtr tangent = hold("d_" + describe(value), type, zero(type), out);
   build(tangent, value, out);

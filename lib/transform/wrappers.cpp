@@ -44,6 +44,8 @@ bool uses_tensors(const Function& function, std::set<const Function*>& seen) {
   return found;
 }
 
+}  // namespace
+
 Block clear_globals(Workshop& workshop, const analysis::Instance& instance) {
   Block out;
   Shadows shadows(workshop, instance);
@@ -98,7 +100,14 @@ Function* both_passes(Module& module, const analysis::Instance& instance, const 
   return wrapper;
 }
 
-}  // namespace
+void add_passes(const analysis::Activity& activity, Derivatives& derivatives, Output& output) {
+  for (const analysis::Instance* entry : activity.entries()) derivatives.of(*entry);
+  for (const Derivative* derivative : derivatives.finished()) {
+    if (derivative->changes_forward) output.functions.push_back(derivative->forward);
+    if (!derivative->backward->body.empty() || derivative->backward->is_exported)
+      output.functions.push_back(derivative->backward);
+  }
+}
 
 void add_wrappers(Workshop& workshop, const analysis::Instance& instance, const Derivative& derivative,
                   Output& output) {
@@ -132,41 +141,6 @@ void add_wrappers(Workshop& workshop, const analysis::Instance& instance, const 
   if (interface.has_grad)
     output.functions.push_back(both_passes(workshop.module, instance, derivative, false));
   output.interfaces.push_back(std::move(interface));
-}
-
-const Function* hessian_product(Workshop& workshop, const analysis::Instance& tangent,
-                                const Derivative& derivative, const std::string& name) {
-  Module& module = workshop.module;
-  const Block cleared = clear_globals(workshop, tangent);
-  derivative.backward->body.insert(derivative.backward->body.begin(), cleared.begin(), cleared.end());
-  // With a seed for the tangent alone, the adjoints are the gradient of the slope along the direction.
-  Function* product = both_passes(module, tangent, derivative, true);
-  product->name = name;
-  std::vector<const Variable*>& parameters = product->parameters;
-  const auto slope = parameters.begin() + static_cast<std::ptrdiff_t>(tangent.function.parameters.size()) - 1;
-  const Type* type = product->result;
-  const ExprPtr value = use(module.local("slope", type));
-  const ExprPtr seed = use(module.local("d_slope", type));
-  const std::map<const Variable*, ExprPtr> locals = {
-      {slope[0], address_of(value)},
-      {slope[1], is_real(type) ? zero(type) : address_of(zero(type))},
-      {parameters.back(), address_of(seed)}};
-  rewrite(product->body, [&](const ExprPtr& node) {
-    return locals.contains(node->variable) ? locals.at(node->variable) : nullptr;
-  });
-  const ExprPtr result = use(product->body[1].variable);
-  product->body.insert(
-      product->body.begin() + 2,
-      declare(seed->variable,
-              is_real(type) ? literal(type, "1") : runtime_function("unit_seed", type, {result})));
-  product->body.insert(product->body.begin(), declare(value->variable, zero(type)));
-  std::erase_if(parameters, [&](const Variable* parameter) { return locals.contains(parameter); });
-  // The caller's products are named after what they are, not after the pass that fills them.
-  for (auto adjoint = parameters.end() - static_cast<std::ptrdiff_t>(derivative.adjoints.size()) + 1;
-       adjoint != parameters.end(); ++adjoint) {
-    const_cast<Variable*>(*adjoint)->name.replace(0, 1, "product");
-  }
-  return product;
 }
 
 }  // namespace adtool::transform

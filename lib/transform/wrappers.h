@@ -6,12 +6,18 @@
 
 namespace adtool::transform {
 
+// Transforms the entries, and adds the passes that they need.
+void add_passes(const analysis::Activity& activity, Derivatives& derivatives, ir::Output& output);
+
 // Adds `f_vjp`, `f_grad` where the result is a number or a tensor, and the interface.
 void add_wrappers(Workshop& workshop, const analysis::Instance& instance, const Derivative& derivative,
                   ir::Output& output);
 
-// `f_hvp`, from the derivative of `f_jvp`, whose last parameter is the tangent of the result.
-const ir::Function* hessian_product(Workshop& workshop, const analysis::Instance& tangent,
-                                    const Derivative& derivative, const std::string& name);
+// `f_vjp`, or without a seed `f_grad`.
+ir::Function* both_passes(ir::Module& module, const analysis::Instance& instance,
+                          const Derivative& derivative, bool takes_seed);
+
+// What an entry's backward pass starts with: the adjoints of globals become zero.
+ir::Block clear_globals(Workshop& workshop, const analysis::Instance& instance);
 
 }  // namespace adtool::transform

@@ -1,6 +1,8 @@
 // The pooling operators of convolution.h, as reductions over a window's columns.
 #include <limits>
 
+#include "ad/factories.h"
+#include "ad/ops/convert.h"
 #include "ad/ops/convolution.h"
 #include "ad/ops/index.h"
 #include "ad/ops/reduce.h"
@@ -71,6 +73,16 @@ void max_pool2d_backward(const Spec& x, Size2d kernel_size, Size2d stride, Size2
   Tensor d_columns;
   gather_backward(pool.columns, 1, saved.positions, pool.seed(d_result), d_columns);
   pool.add_columns(d_x, x, d_columns);
+}
+
+Tensor detail::max_pool2d_pixels(const Tensor& x, Size2d kernel_size, Size2d stride, Size2d padding) {
+  const PauseRecording pause;
+  MaxPoolSaved saved;
+  max_pool2d_forward(x, kernel_size, stride, padding, saved);
+  const Tensor plane = arange(x.size(-2) * x.size(-1), {kFloat64, x.device()});
+  const Tensor pixels = expand(reshape(plane, {x.size(-2), x.size(-1)}), x.shape());
+  const Pool pool(pixels, kernel_size, stride, padding);
+  return reshape(to(gather(pool.window.unfold(pixels, 0), 1, saved.positions), kInt64), pool.result.shape);
 }
 
 Tensor avg_pool2d(const Tensor& x, Size2d kernel_size, Size2d stride, Size2d padding) {

@@ -1,1 +1,1 @@
-target_sources(ad_runtime PRIVATE graph.cpp pairing.cpp recording.cpp tape.cpp)
+target_sources(ad_runtime PRIVATE graph.cpp hook.cpp pairing.cpp recording.cpp tape.cpp)

@@ -17,6 +17,9 @@ namespace ad::detail {
 using Slot = std::uint32_t;
 constexpr Slot kNoSlot = std::numeric_limits<Slot>::max();
 
+// The name of the node of an ad::on_backward, whose result i is its operand i.
+inline constexpr char kHookName[] = "on_backward";
+
 struct Node {
   const char* name;  // null for the identity node of a copy
   std::unique_ptr<BoundRule> rule;

@@ -25,6 +25,14 @@ class Producers {
     return of(slot) != kNoNode && graph_.nodes()[of(slot)].is_copy();
   }
   [[nodiscard]] Slot original(Slot copy) const { return graph_.operands(graph_.nodes()[of(copy)])[0]; }
+  // A generated forward pass has no node for a hook.
+  [[nodiscard]] Slot before_hooks(Slot slot) const {
+    while (of(slot) != kNoNode && graph_.nodes()[of(slot)].name == kHookName) {
+      const Node& hook = graph_.nodes()[of(slot)];
+      slot = graph_.operands(hook)[slot - hook.first_result];
+    }
+    return slot;
+  }
 
  private:
   const Graph& graph_;
@@ -48,8 +56,11 @@ std::vector<std::uint32_t> pair_nodes(const Graph& graph, const Producers& ours,
   while (!pending.empty()) {
     auto [slot, other_slot] = pending.back();
     pending.pop_back();
-    while (ours.is_copy(slot) && !theirs.is_copy(other_slot)) slot = ours.original(slot);
-    while (theirs.is_copy(other_slot) && !ours.is_copy(slot)) other_slot = theirs.original(other_slot);
+    slot = ours.before_hooks(slot);
+    other_slot = theirs.before_hooks(other_slot);
+    while (ours.is_copy(slot) && !theirs.is_copy(other_slot)) slot = ours.before_hooks(ours.original(slot));
+    while (theirs.is_copy(other_slot) && !ours.is_copy(slot))
+      other_slot = theirs.before_hooks(theirs.original(other_slot));
 
     const std::uint32_t index = ours.of(slot);
     const std::uint32_t other_index = theirs.of(other_slot);

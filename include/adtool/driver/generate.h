@@ -15,7 +15,7 @@ struct GenerateOptions {
   std::vector<std::string> const_parameters;
   std::filesystem::path build_directory;  // holds compile_commands.json; may be empty
   std::vector<std::string> compiler_flags;
-  bool reverse = true, forward = false, hvp = false;
+  bool reverse = true, forward = false, hvp = false, jacobian = false;
 };
 
 // What a caller of the generated code has to know about one function. Types are spelled for global scope.

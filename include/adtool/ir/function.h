@@ -19,6 +19,7 @@ struct Rule {
     std::size_t parameter = 0;        // of the function, for an argument or an adjoint
     const Type* converted = nullptr;  // the rule reads only what this type keeps of the value
     bool is_optional = false;         // the adjoint may be `ad::unused`
+    bool is_unread = false;           // the rule lists the argument, but its body never names it
   };
 
   std::string spelling;

@@ -1,6 +1,8 @@
 // What the generated files define.
 #pragma once
 
+#include <set>
+#include <string>
 #include <vector>
 
 #include "adtool/ir/module.h"
@@ -23,6 +25,7 @@ struct Output {
   std::vector<const Variable*> globals = {};
   std::vector<const Type*> walked = {};  // the structs that get an ad::Fields
   std::vector<Interface> interfaces = {};
+  std::set<std::string> headers = {};  // of the runtime, that only the source includes
 };
 
 }  // namespace adtool::ir

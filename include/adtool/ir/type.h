@@ -54,6 +54,7 @@ struct Type {
 
   bool const_element = false;
   bool is_unsigned = false;
+  bool is_enumeration = false;
   bool is_trivial = true;  // copies as bytes
   bool is_default_constructible = true;
   bool starts_at_zero = true;   // `T{}` has zero in every real

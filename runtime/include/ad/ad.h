@@ -3,6 +3,7 @@
 
 #include <tuple>
 
+#include "ad/adjoint_hooks.h"
 #include "ad/annotations.h"
 #include "ad/device.h"
 #include "ad/error.h"
@@ -24,3 +25,7 @@
 #include "ad/ops/slice.h"
 #include "ad/ops/view.h"
 #include "ad/tensor.h"
+
+#if defined(__ADTOOL__) && defined(AD_DETAIL_TANGENT_RULES)
+#include "ad/detail/tangent_rules.h"
+#endif

@@ -44,6 +44,11 @@ AD_RULE(max_pool2d)
 void max_pool2d_backward(const Spec& x, Size2d kernel_size, Size2d stride, Size2d padding,
                          const MaxPoolSaved& saved, const Tensor& d_result, Tensor& d_x);
 
+namespace detail {
+// For each element of the result, the row-major position in its plane of the pixel that it is.
+AD_CONST Tensor max_pool2d_pixels(const Tensor& x, Size2d kernel_size, Size2d stride, Size2d padding);
+}  // namespace detail
+
 // The padding counts as zeros.
 Tensor avg_pool2d(const Tensor& x, Size2d kernel_size, Size2d stride = 0, Size2d padding = 0);
 AD_RULE(avg_pool2d)
