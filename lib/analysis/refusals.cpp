@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/shared_storage.h"
+
 namespace adtool::analysis {
 
 using ir::ExprKind;
@@ -17,8 +19,12 @@ bool is_global(const Location* object) {
 
 class Checker {
  public:
-  Checker(ir::Module& module, const Instance& instance, const Location* active_global)
-      : module_(module), instance_(instance), memory_(instance.memory), active_global_(active_global) {}
+  Checker(ir::Module& module, const Instance& instance, const Location* active_global, SharedStorage& storage)
+      : module_(module),
+        instance_(instance),
+        memory_(instance.memory),
+        active_global_(active_global),
+        storage_(storage) {}
 
   void run() {
     if (instance_.entry != nullptr) check_interface();
@@ -143,7 +149,8 @@ class Checker {
     const std::string refused = "cannot differentiate " + callee.display;
     if (callee.is_always_refused) return report(refused, callee.advice, call->where);
     const bool changes_storage =
-        callee.has_body && instance_.callee(call) == nullptr && memory_.summary_of(call)->changes_storage;
+        callee.has_body && instance_.callee(call) == nullptr &&
+        (memory_.summary_of(call)->changes_storage || storage_.is_changed_by(callee));
     if (callee.is_in_place || changes_storage) {
       return report(refused + ": it changes a tensor's storage, which the backward pass may still need",
                     "fill a new tensor inside a function that returns it, or use operators", call->where);
@@ -188,6 +195,7 @@ class Checker {
   const Instance& instance_;
   const Memory& memory_;
   const Location* active_global_;
+  SharedStorage& storage_;
   ir::SourceLocation where_ = 0;
   std::set<const ir::Function*> seen_;
 };
@@ -216,7 +224,9 @@ void check(ir::Module& module, const Activity& activity) {
     const auto found = std::ranges::find_if(instance->varied, is_global);
     if (found != instance->varied.end()) active_global = *found;
   }
-  for (const Instance* instance : activity.instances()) Checker(module, *instance, active_global).run();
+  SharedStorage storage;
+  for (const Instance* instance : activity.instances())
+    Checker(module, *instance, active_global, storage).run();
 }
 
 }  // namespace adtool::analysis
