@@ -59,8 +59,8 @@ std::string TypeDefinitions::closure_members(const Type* closure) {
     const std::string signature =
         "operator()(" + parameters + ')' + (function->parameters[0]->type->const_element ? " const" : "");
     declarations += concat(result, ' ', signature, ";\n");
-    members_ += concat(result, ' ', closure->spelling, "::", signature, " { return ", function->name,
-                       "(*this", arguments, "); }\n\n");
+    members_ += concat("inline ", result, ' ', closure->spelling, "::", signature, " { return ",
+                       function->name, "(*this", arguments, "); }\n\n");
     if (!closure->fields.empty() || closure->call_operators.size() > 1) continue;
     declarations += concat("static ", result, " invoke(", parameters, ") { return ", closure->spelling, "{}(",
                            arguments.empty() ? "" : arguments.substr(2), "); }\n",

@@ -1,6 +1,7 @@
 #include "adtool/emit/files.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "emit/definitions.h"
 
@@ -82,6 +83,7 @@ Files emit(Module& module, const Output& output, const FileNames& names) {
   structs = "\ninline namespace " + inner + " {\n" + structs + "\n}  // namespace " + inner + '\n';
   Scoped header;
   Scoped source;
+  (files.exports_passes ? header : source).add("", false, module.type_aliases);
   (files.exports_passes ? header : source).add(module.home, false, structs);
   (files.exports_passes ? header : source).add("", false, exposures(private_fields));
   source.add("", false, files.private_fields);
@@ -94,25 +96,34 @@ Files emit(Module& module, const Output& output, const FileNames& names) {
     }
   }
 
+  // Each file that includes such a model has its own variables, and so needs its own derivatives.
+  const bool is_per_file = is_header && module.has_file_state;
+  Scoped& code = is_per_file ? header : source;
   for (const Variable* global : output.globals)
-    source.add(module.home, true, "thread_local " + declarator(global->type, global->name) + ";\n");
+    code.add(module.home, true, "thread_local " + declarator(global->type, global->name) + ";\n");
   const std::set<const Function*> early = called_before_defined(output);
   for (std::size_t i = 0; i < printed.size(); ++i) {
     const Function& function = *output.functions[i];
     const bool is_declared =
         function.is_exported && (files.exports_passes || !(function.is_derived || function.is_inline));
-    if (is_declared)
+    const bool is_local = !function.is_exported || is_per_file;
+    if (is_declared && !is_per_file)
       header.add(
           function.scope, false,
           function.is_inline ? "inline " + printed[i].definition : '\n' + printed[i].declaration + ";\n");
-    if (!is_declared && early.contains(&function))
-      source.add(function.scope, !function.is_exported, printed[i].declaration + ";\n");
+    if ((!is_declared || is_per_file) && early.contains(&function))
+      code.add(function.scope, is_local, printed[i].declaration + ";\n");
   }
+  if (is_per_file) header.add("", false, std::exchange(public_fields, ""));
   for (std::size_t i = 0; i < printed.size(); ++i) {
     const Function& function = *output.functions[i];
-    if (!function.is_inline) source.add(function.scope, !function.is_exported, '\n' + printed[i].definition);
+    if (is_per_file) {
+      header.add(function.scope, true, "\n[[maybe_unused]] " + printed[i].definition);
+    } else if (!function.is_inline) {
+      source.add(function.scope, !function.is_exported, '\n' + printed[i].definition);
+    }
   }
-  source.add(module.home, false, types.members().empty() ? "" : '\n' + types.members());
+  code.add(module.home, false, types.members().empty() ? "" : '\n' + types.members());
   header.add("", false, public_fields);
 
   std::string model = names.model;

@@ -49,6 +49,7 @@ class Body {
   void sequence(const clang::CompoundStmt* source);
   void declaration(const clang::VarDecl* decl);
   void reference_declaration(const clang::VarDecl* decl);
+  void variable_length_array(const clang::VarDecl* decl);
   void if_statement(const clang::IfStmt* source);
   void switch_statement(const clang::SwitchStmt* source);
   void return_statement(const clang::ReturnStmt* source);
@@ -76,6 +77,7 @@ class Body {
   ExprPtr name(const clang::DeclRefExpr* source);
   ExprPtr member(const clang::MemberExpr* source);
   ExprPtr conversion(const clang::CastExpr* source);
+  ExprPtr checked_downcast(const clang::CXXDynamicCastExpr* source);
   // operators.cpp
   ExprPtr unary(const clang::UnaryOperator* source, bool is_discarded);
   ExprPtr increment(const ExprPtr& place, bool is_down, bool returns_old);
@@ -88,13 +90,21 @@ class Body {
   // objects.cpp
   ExprPtr initializer_list(const clang::Expr* source, Arguments values, const clang::Expr* filler);
   ExprPtr aggregate(const clang::Expr* source, Arguments values);
-  ExprPtr construction(const clang::CXXConstructExpr* source);
-  ExprPtr simple_construction(const clang::CXXConstructExpr* source);
   ExprPtr closure(const clang::LambdaExpr* source);
   ExprPtr allocation(const clang::CXXNewExpr* source);
   ExprPtr allocate(const ir::Type* pointer, std::vector<ExprPtr> operands, const std::string& pattern);
   ExprPtr release(const ExprPtr& pointer, const std::string& pattern);
   void check_destructor(const clang::Expr* object);
+
+  // constructors.cpp
+  ExprPtr construction(const clang::CXXConstructExpr* source);
+  ExprPtr simple_construction(const clang::CXXConstructExpr* source);
+  // Has `create` make the object from the operands and the pattern of its arguments, runs the constructor's
+  // body on it, and returns its address.
+  ExprPtr build(const clang::CXXConstructExpr* source,
+                const std::function<ExprPtr(std::vector<ExprPtr>, const std::string&)>& create,
+                std::size_t first_hole);
+  const ir::Function* constructor_body(const clang::CXXConstructorDecl* constructor);
   ExprPtr adopt(const ExprPtr& member, const clang::Expr* source);
   void initialize(const ExprPtr& place, const clang::Expr* source);
   void constructor_prologue(const clang::CXXConstructorDecl* constructor);
@@ -108,24 +118,48 @@ class Body {
   std::string pattern_for(const CallSite& site, const clang::FunctionDecl* decl, const ir::Function& callee,
                           const std::vector<ExprPtr>& arguments, bool is_qualified);
   std::optional<ExprPtr> inline_call(const ir::Function& callee, const std::vector<ExprPtr>& arguments);
+
+  // indirect_calls.cpp
   ExprPtr choose_callee(const CallSite& site, const std::vector<ExprPtr>& tests,
-                        const std::function<ExprPtr(std::size_t)>& lower);
+                        const std::function<ExprPtr(std::size_t)>& lower, ExprPtr otherwise = nullptr);
   ExprPtr virtual_call(const CallSite& site);
   ExprPtr pointer_call(const CallSite& site);
+  ExprPtr member_pointer(const clang::ValueDecl* member, const ir::Type* type);
+  ExprPtr pointed_field(const clang::BinaryOperator* source);
+  ExprPtr pointed_method_call(const CallSite& site, const clang::BinaryOperator* access);
+
+  // rewritten_calls.cpp. They return null where C++ has no such call.
+  clang::Expr* stand_for(ExprPtr lowered, clang::QualType type, clang::ExprValueKind kind,
+                         clang::SourceLocation where);
+  clang::Expr* evaluated_once(const clang::Expr* source);
+  clang::Expr* call_of(const clang::Expr* callee, Arguments arguments, clang::SourceLocation where);
+  clang::Expr* call_of(llvm::StringRef in_std, Arguments arguments, clang::SourceLocation where);
+  clang::Expr* converted_to(clang::QualType type, clang::Expr* source);
+  ExprPtr invocation(const CallSite& site);
+  ExprPtr range_algorithm(const CallSite& site);
+
+  // std_function.cpp
+  ExprPtr wrap_callable(clang::QualType wrapper, const clang::Expr* callable);
+  ExprPtr function_operation(const CallSite& site, clang::QualType wrapper);
+  ExprPtr function_call(const CallSite& site, clang::QualType wrapper);
+
+  // bytes.cpp
+  ExprPtr memory_call(const CallSite& site);
+  ExprPtr typed_allocation(const clang::CastExpr* source);
+  ExprPtr element_count(const clang::Expr* bytes, clang::QualType element);
 
   // library.cpp and containers.cpp. They return null for what they do not know.
   ExprPtr library_call(const CallSite& site);
   ExprPtr library_construction(const clang::CXXConstructExpr* source);
   ExprPtr library_record(const clang::Expr* source, Arguments values);
-  ExprPtr memory_call(const CallSite& site);
   ExprPtr search(const CallSite& site);
-  ExprPtr typed_allocation(const clang::CastExpr* source);
-  ExprPtr element_count(const clang::Expr* bytes, clang::QualType element);
   ExprPtr pointer_operation(const CallSite& site);
+  ExprPtr reverse_iterator_operation(const CallSite& site);
   ExprPtr record_operation(const CallSite& site);
   ExprPtr sequence_operation(const CallSite& site);
   ExprPtr vector_operation(const CallSite& site, const ExprPtr& vector);
   ExprPtr vector_construction(const ir::Type* type, Arguments arguments);
+  ExprPtr copied_range(const ir::Type* type, const ExprPtr& first, const ExprPtr& count);
   ExprPtr view_construction(const ir::Type* type, Arguments arguments);
   // The first element and the length of an array, a vector or a view.
   std::pair<ExprPtr, ExprPtr> elements(const ExprPtr& range);
@@ -147,6 +181,9 @@ class Body {
   ir::Block* block_ = nullptr;
   std::shared_ptr<const ir::Origin> origin_;
   std::map<const clang::ValueDecl*, ExprPtr> places_;
+  std::map<const clang::Expr*, ExprPtr> stand_ins_;
+  const clang::Expr* discarded_ = nullptr;      // the expression whose value the statement drops
+  std::vector<const clang::VarDecl*> statics_;  // that have to prove to be scratch space
   ExprPtr this_;
   std::vector<Target*> breaks_, continues_;
   std::map<const clang::LabelDecl*, Target> labels_;
@@ -163,6 +200,9 @@ ir::ExprPtr field_of(ir::ExprPtr record, const ir::Field* field);
 ir::ExprPtr raw_pointer(const ir::ExprPtr& pointer);
 ir::ExprPtr construct(const ir::Type* type, std::vector<ir::ExprPtr> operands,
                       std::vector<const ir::Field*> fields = {}, std::string pattern = "");
+ir::ExprPtr without_move(const ir::ExprPtr& value);
+// Spells out the conversion, if the object is the base of a larger one.
+ir::ExprPtr sliced(const ir::ExprPtr& object);
 ir::ExprPtr located(const ir::ExprPtr& expr, clang::SourceLocation where);
 
 }  // namespace adtool::frontend

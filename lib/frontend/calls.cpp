@@ -1,8 +1,9 @@
-// Lowers calls: direct ones, and those through a pointer or a virtual method whose targets are visible.
+// Lowers calls of a function that is known by name.
 #include <utility>
 
 #include "adtool/ir/text.h"
 #include "frontend/body.h"
+#include "frontend/copies.h"
 #include "frontend/marks.h"
 #include "frontend/models.h"
 
@@ -15,15 +16,6 @@ using ir::Hole;
 using ir::StatementKind;
 
 namespace {
-
-// Printing shows a value and lets nothing back into the computation, unless it is into a string.
-bool is_printing(const FunctionDecl* callee, const Expr* stream) {
-  if (callee->getOverloadedOperator() != OO_LessLess || !is_library(callee)) return false;
-  while (const auto* earlier = dyn_cast<CXXOperatorCallExpr>(stream->IgnoreParenImpCasts()))
-    stream = earlier->getArg(0);
-  const llvm::StringRef name = library_class(stream->IgnoreParenImpCasts()->getType());
-  return name == "basic_ostream" || name == "basic_ofstream";
-}
 
 std::string operator_pattern(const CXXOperatorCallExpr* source, const std::vector<std::string>& operands) {
   const std::string op = getOperatorSpelling(source->getOperator());
@@ -201,16 +193,19 @@ ExprPtr Body::direct_call(const CallSite& site, const FunctionDecl* callee, std:
              library_class(given) == "function" ||
              (given->isRecordType() && !type(argument)->call_operators.empty());
     });
-    const bool prints = !site.arguments.empty() && is_printing(callee, site.arguments[0]);
+    const TextFlow::Sink sink = TextFlow::sink_of(callee, site.arguments);
+    const bool prints = sink != TextFlow::Sink::kNone && !function->is_constant;
     if (!function->has_body && (takes_callable || prints)) {
       ir::Function* variant = module_.add(*function);
       // What a function does with a callable that has effects is more than its mark promises.
       const auto has_effects = [&](const Expr* argument) {
-        return llvm::any_of(type(argument)->call_operators, [](auto* call) { return !call->is_pure; });
+        return library_class(argument->getType()) == "function" ||
+               llvm::any_of(type(argument)->call_operators, [](auto* call) { return !call->is_pure; });
       };
       variant->is_constant = (variant->is_constant && llvm::none_of(site.arguments, has_effects)) || prints;
       variant->touches_globals = variant->touches_globals || !prints;
       variant->is_pure = variant->is_cheap = false;
+      if (prints) unit_.text_flow.note_printer(*variant, sink);
       function = variant;
     }
     result = ir::make(
@@ -228,115 +223,6 @@ ExprPtr Body::direct_call(const CallSite& site, const FunctionDecl* callee, std:
   return function->returns_reference ? ir::deref(hoist(result)) : result;
 }
 
-// Emits `if (tests[0]) target 0; else if ... else throw`, and returns the result.
-ExprPtr Body::choose_callee(const CallSite& site, const std::vector<ExprPtr>& tests,
-                            const std::function<ExprPtr(std::size_t)>& lower) {
-  const bool by_address = site.expr->isGLValue();
-  const ir::Type* held =
-      by_address ? ir::pointer_to(type(site.expr), site.expr->getType().isConstQualified()) : type(site.expr);
-  const ir::Variable* result = ir::is_void(held) ? nullptr : module_.temporary("called", held);
-  if (result != nullptr) emit(ir::declare(result, ir::zero(held)));
-  const std::string where = decl_->getQualifiedNameAsString();
-  ir::Block chain = capture([&] {
-    emit(ir::evaluate(unknown({.name = "unknown_target", .is_constant = true},
-                              "ad::unknown_target(\"" + ir::escape_pattern(where) + "\")", {})));
-  });
-  for (std::size_t i = tests.size(); i-- > 0;) {
-    ir::Block taken = capture([&] {
-      const ExprPtr returned = lower(i);
-      if (result == nullptr) {
-        hoist(returned);
-      } else {
-        emit(ir::assign(ir::use(result), by_address ? ir::address_of(as_place(hoist(returned))) : returned));
-      }
-    });
-    chain = capture([&] { emit(ir::branch(tests[i], std::move(taken), std::move(chain))); });
-  }
-  ir::append(*block_, std::move(chain));
-  if (result == nullptr) return nothing();
-  return by_address ? ir::deref(ir::use(result)) : ir::moved(ir::use(result));
-}
-
-ExprPtr Body::virtual_call(const CallSite& site) {
-  const auto* method = cast<CXXMethodDecl>(site.callee);
-  const std::vector<const CXXRecordDecl*> classes = unit_.classes_derived_from(method->getParent());
-  const ir::Function* declared = unit_.function(method);
-  const std::vector<ExprPtr> arguments = pass(*declared, site.arguments, true);
-  if (classes.empty()) return direct_call(site, method, arguments, false);
-  std::vector<ExprPtr> tests;
-  tests.reserve(classes.size());
-  for (const CXXRecordDecl* record : classes) {
-    tests.push_back(unknown({.name = "is_" + ir::snake_case(name_of(record)),
-                             .result = ir::bool_type(),
-                             .is_pure = true,
-                             .is_constant = true},
-                            "ad::has_type<" + ir::escape_pattern(unit_.spelling.name(record)) + ">(" +
-                                ir::hole(Hole::kPointee, 0) + ')',
-                            {arguments[0]}));
-  }
-  return choose_callee(site, tests, [&](std::size_t i) {
-    const CXXMethodDecl* target = method->getCorrespondingMethodInClass(classes[i]);
-    std::vector<ExprPtr> passed = arguments;
-    const ir::Type* object =
-        ir::pointer_to(unit_.type(type_of(target->getParent())), arguments[0]->type->const_element);
-    if (object != passed[0]->type) passed[0] = ir::cast("static_cast", object, passed[0]);
-    return direct_call(site, target, std::move(passed), true);
-  });
-}
-
-ExprPtr Body::pointer_call(const CallSite& site) {
-  const QualType pointer_type = site.expr->getCallee()->getType();
-  if (!pointer_type->isFunctionPointerType() || !pointer_type->getPointeeType()->isFunctionProtoType()) {
-    return as_text(site.expr, "this call", "call the function by its name");
-  }
-  const auto* signature = pointer_type->getPointeeType()->castAs<FunctionProtoType>();
-  ir::Function description{.name = "called",
-                           .display = "a call through a pointer",
-                           .result = unit_.type(signature->getReturnType()),
-                           .returns_reference = signature->getReturnType()->isReferenceType(),
-                           .touches_globals = true,
-                           .obstacle = "no function that it may point to is visible",
-                           .advice = "call the function by its name, or pass a lambda to a template"};
-  for (const QualType parameter : signature->param_types()) {
-    description.parameters.push_back(unit_.variable("argument", parameter, ir::Storage::kParameter));
-  }
-  const ExprPtr pointer = operand(site.expr->getCallee());
-  std::vector<ExprPtr> arguments = pass(description, site.arguments, false);
-  const std::vector<const FunctionDecl*> targets = unit_.pointer_targets(pointer_type->getPointeeType());
-  const bool may_matter = ir::reaches_reals(description.result) ||
-                          llvm::any_of(arguments, [](auto& a) { return ir::reaches_reals(a->type); });
-  if (targets.empty() || !may_matter) {
-    const std::string pattern = ir::hole(Hole::kTightValue, arguments.size()) +
-                                ir::call_pattern("", description, 0, arguments.size());
-    arguments.push_back(pointer);
-    const bool returns_reference = description.returns_reference;
-    const ExprPtr result =
-        located(unknown(std::move(description), pattern, std::move(arguments)), site.expr->getExprLoc());
-    return returns_reference ? ir::deref(hoist(result)) : result;
-  }
-  const auto closure_of = [&](const FunctionDecl* target) -> ExprPtr {
-    const auto* method = dyn_cast<CXXMethodDecl>(target);
-    return method != nullptr && method->getParent()->isLambda()
-               ? construct(unit_.type(type_of(method->getParent())), {})
-               : nullptr;
-  };
-  std::vector<ExprPtr> tests;
-  for (const FunctionDecl* target : targets) {
-    const DeclRefExpr reference(unit_.ast, const_cast<FunctionDecl*>(target), false, target->getType(),
-                                VK_LValue, target->getLocation());
-    const ExprPtr closure = closure_of(target);
-    if (closure) unit_.function(target);
-    tests.push_back(ir::compare(
-        "==", pointer, closure ? ir::cast("static_cast", pointer->type, closure) : name(&reference)));
-  }
-  return choose_callee(site, tests, [&](std::size_t i) {
-    std::vector<ExprPtr> passed = arguments;
-    if (const ExprPtr closure = closure_of(targets[i]))
-      passed.insert(passed.begin(), ir::address_of(closure));
-    return direct_call(site, targets[i], std::move(passed), true);
-  });
-}
-
 ExprPtr Body::call(const CallExpr* source) {
   CallSite site{source, source->getDirectCallee(), {source->arg_begin(), source->arg_end()}, false, ""};
   if (site.callee == nullptr) return pointer_call(site);
@@ -351,7 +237,7 @@ ExprPtr Body::call(const CallExpr* source) {
       is_memberwise(method) && !site.arguments[0]->getType()->isPointerType() &&
       library_class(site.arguments[0]->getType()) != "tuple") {
     const auto assigned = [&] {
-      const ExprPtr given = load(value(site.arguments[1]));
+      const ExprPtr given = sliced(load(value(site.arguments[1])));
       if (method->isMoveAssignmentOperator()) return ir::moved(given);
       return given->kind == ExprKind::kMove ? given->operands[0] : given;
     };

@@ -31,6 +31,15 @@ bool is_inert(const ir::Type* type) {
   return !ir::holds_real_pointers(type) || ir::is_pointer(type) || type->starts_at_zero;
 }
 
+// Whether a range between two such iterators has items that convert to `item` without a call.
+bool can_copy_from(const ir::Type* iterator, const ir::Type* item) {
+  if (iterator->is_library && iterator->name == "reverse_iterator") iterator = iterator->fields[0]->type;
+  if (!ir::is_pointer(iterator)) return false;
+  const bool is_number = ir::is_real(iterator->element) || iterator->element->kind == ir::TypeKind::kDiscrete;
+  return iterator->element == item ||
+         (is_number && (ir::is_real(item) || (item->is_library && item->name == "complex")));
+}
+
 }  // namespace
 
 std::pair<ExprPtr, ExprPtr> Body::elements(const ExprPtr& range) {
@@ -43,23 +52,39 @@ ExprPtr Body::vector_construction(const ir::Type* type, Arguments arguments) {
   if (arguments.empty()) return construct(type, {});
   if (const CXXStdInitializerListExpr* list = as_list(arguments[0]))
     return construct(type, operand(list->getSubExpr())->operands);
+  if (this->type(arguments[0])->is_view) {
+    const auto [first, count] = elements(as_place(operand(arguments[0])));
+    return copied_range(type, first, count);
+  }
   if (arguments.size() > 2 || !is_inert(type->element)) return nullptr;
   if (this->type(arguments[0])->kind == ir::TypeKind::kDiscrete) {
     std::vector<ExprPtr> operands = {ir::without_conversions(operand(arguments[0]))};
     if (arguments.size() == 2) operands.push_back(load(operand(arguments[1])));
     return fill(type, std::move(operands));
   }
-  const ir::Type* iterator = this->type(arguments[0]);
-  if (arguments.size() != 2 || !ir::is_pointer(iterator) || !type->element->is_default_constructible)
-    return nullptr;
-  if (iterator->element != type->element &&
-      !(ir::is_real(type->element) && iterator->element->kind != ir::TypeKind::kRecord))
-    return nullptr;
+  if (arguments.size() != 2 || !can_copy_from(this->type(arguments[0]), type->element)) return nullptr;
   const ExprPtr first = operand(arguments[0]);
-  const ExprPtr count = distance(first, operand(arguments[1]));
-  const ExprPtr copied = spill(fill(type, {count}), "copied");
+  const ExprPtr last = operand(arguments[1]);
+  const auto base = [](const ExprPtr& it) { return ir::member(it, it->type->fields[0]); };
+  return copied_range(
+      type, first, ir::is_pointer(first->type) ? distance(first, last) : distance(base(last), base(first)));
+}
+
+ExprPtr Body::copied_range(const ir::Type* type, const ExprPtr& first, const ExprPtr& count) {
+  const ir::Type* item = type->element;
+  const auto item_at = [&](const ExprPtr& i) {
+    const ExprPtr base = ir::is_pointer(first->type) ? nullptr : ir::member(first, first->type->fields[0]);
+    const ExprPtr given =
+        ir::deref(base ? ir::offset(ir::binary(base->type, "-", base, i), -1) : ir::offset(first, i));
+    if (given->type == item || !ir::is_record(item)) return ir::convert(item, given);
+    return construct(item, {ir::convert(item->fields[0]->type, given)}, {item->fields[0]});
+  };
+  const ExprPtr copied =
+      spill(item->is_default_constructible ? fill(type, {count}) : construct(type, {}), "copied");
   repeat(count, [&](const ExprPtr& i) {
-    emit(ir::assign(ir::element(copied, i), ir::convert(type->element, ir::deref(ir::offset(first, i)))));
+    emit(item->is_default_constructible
+             ? ir::assign(ir::element(copied, i), item_at(i))
+             : ir::Statement{.kind = ir::StatementKind::kAppend, .target = copied, .value = item_at(i)});
   });
   return ir::moved(copied);
 }
@@ -139,6 +164,12 @@ ExprPtr Body::sequence_operation(const CallSite& site) {
     if (name == "back") return ir::deref(ir::offset(first, ir::offset(count, -1)));
     return name.ends_with("end") ? ir::offset(first, count) : first;
   }
+  if (arguments.empty() && is_one_of({"rbegin", "crbegin", "rend", "crend"}) && type(site.expr)->is_library) {
+    const auto [first, count] = elements(range());
+    const ir::Type* iterator = type(site.expr);
+    return construct(iterator, {name.ends_with("end") ? first : ir::offset(first, count)}, iterator->fields,
+                     '(' + ir::hole(ir::Hole::kValue, 0) + ')');
+  }
   if (name == "get" && arguments.empty()) {
     return ir::element(
         range(),
@@ -152,17 +183,22 @@ ExprPtr Body::sequence_operation(const CallSite& site) {
     if (name == "at") item.text = "at";
     return ir::make(std::move(item));
   }
-  if (object->is_view && !arguments.empty() && is_one_of({"subspan", "first", "last"})) {
+  if (object->is_view && is_one_of({"subspan", "first", "last"})) {
     const auto [first, count] = elements(range());
-    const ExprPtr given = index(0);
+    const TemplateArgumentList* fixed = site.callee->getTemplateSpecializationArgs();
+    const auto number = [&](unsigned i) -> ExprPtr {
+      if (fixed == nullptr) return arguments[i]->isDefaultArgument() ? nullptr : index(i);
+      return fixed->get(i).getAsIntegral().isAllOnes()
+                 ? nullptr
+                 : ir::integer(fixed->get(i).getAsIntegral().getExtValue());
+    };
+    const ExprPtr given = number(0);
     const ExprPtr rest = ir::binary(ir::size_type(), "-", count, given);
+    const ExprPtr length = name == "subspan" ? number(1) : given;
     const ir::Type* view = type(site.expr);
-    if (name == "first") return construct(view, {first, ir::convert(ir::size_type(), given)}, view->fields);
-    if (name == "last")
-      return construct(view, {ir::offset(first, rest), ir::convert(ir::size_type(), given)}, view->fields);
     return construct(view,
-                     {ir::offset(first, given),
-                      arguments[1]->isDefaultArgument() ? rest : ir::convert(ir::size_type(), index(1))},
+                     {name == "first" ? first : ir::offset(first, name == "last" ? rest : given),
+                      length ? ir::convert(ir::size_type(), length) : rest},
                      view->fields);
   }
   if (name == "fill") {
@@ -172,7 +208,7 @@ ExprPtr Body::sequence_operation(const CallSite& site) {
     return nothing();
   }
   if (!ir::is_vector(object)) return nullptr;
-  if (name == "insert" || name == "erase") {
+  if (name == "insert" || name == "emplace" || name == "erase") {
     // The result is at the position's index, so the stand-ins need not return a pointer.
     std::vector<ExprPtr> passed = pass(*unit_.function(site.callee), site.arguments, true);
     const ExprPtr first = elements(ir::deref(passed[0])).first;
@@ -192,8 +228,7 @@ ExprPtr Body::sequence_operation(const CallSite& site) {
   }
   const bool is_new_contents = given != nullptr && is_inert(object->element) &&
                                (as_list(arguments[0]) != nullptr || given->kind == ir::TypeKind::kDiscrete ||
-                                (ir::is_pointer(given) && given->element == object->element &&
-                                 object->element->is_default_constructible));
+                                given->is_view || can_copy_from(given, object->element));
   const bool is_known = is_one_of({"push_back", "pop_back", "clear", "reserve", "shrink_to_fit"}) ||
                         (name == "resize" && is_inert(object->element)) ||
                         (name == "emplace_back" && is_one_item) ||

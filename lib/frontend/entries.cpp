@@ -124,6 +124,7 @@ void lower_entries(Sema& sema, const Request& request, ir::Module& module) {
            std::to_string(place.getLine());
   };
   Unit unit(sema, module, {homes.begin(), homes.end()});
+  unit.entries = selected;
   unit.collect_rules();
   std::set<std::string> const_names_found;
   for (const FunctionDecl* decl : selected) {

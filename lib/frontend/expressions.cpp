@@ -60,7 +60,18 @@ ExprPtr field_of(ExprPtr record, const ir::Field* field) {
 ExprPtr raw_pointer(const ExprPtr& pointer) {
   if (pointer->type->wrapper.empty()) return pointer;
   const ExprPtr owner = pointer->kind == ExprKind::kMove ? pointer->operands[0] : pointer;
-  return ir::cast("get", ir::pointer_to(pointer->type->element), owner);
+  return ir::cast("get", ir::pointer_to(pointer->type->element, pointer->type->const_element), owner);
+}
+
+ExprPtr without_move(const ExprPtr& value) {
+  return value->kind == ExprKind::kMove ? value->operands[0] : value;
+}
+
+ExprPtr sliced(const ExprPtr& object) {
+  const ExprPtr pointer =
+      object->kind == ExprKind::kDeref && ir::is_record(object->type) ? object->operands[0] : nullptr;
+  if (!pointer || pointer->kind != ExprKind::kCast || !pointer->text.empty()) return object;
+  return ir::deref(ir::cast("static_cast", pointer->type, pointer->operands[0]));
 }
 
 ExprPtr located(const ExprPtr& expr, SourceLocation where) {
@@ -123,6 +134,7 @@ void Body::discard(const Expr* source) {
     discard(op->getLHS());
     return discard(op->getRHS());
   }
+  discarded_ = source;
   const auto* step = dyn_cast<UnaryOperator>(source);
   const ExprPtr result = step != nullptr ? unary(step, true) : value(source);
   if (ir::is_call(result) && !result->callee->is_pure) emit(ir::evaluate(result));
@@ -163,6 +175,7 @@ ExprPtr Body::value(const Expr* source) {
 }
 
 ExprPtr Body::dispatch(const Expr* source) {
+  if (const auto found = stand_ins_.find(source); found != stand_ins_.end()) return found->second;
   if (const auto* e = dyn_cast<DeclRefExpr>(source)) return name(e);
   if (const auto* e = dyn_cast<MemberExpr>(source)) return member(e);
   if (const auto* e = dyn_cast<CastExpr>(source)) return conversion(e);
@@ -213,6 +226,12 @@ ExprPtr Body::dispatch(const Expr* source) {
     const bool is_number = ir::is_real(type(source)) || type(source)->kind == ir::TypeKind::kDiscrete;
     return is_number ? ir::cast("static_cast", type(source), ir::integer(0)) : ir::zero(type(source));
   }
+  if (const auto* e = dyn_cast<StmtExpr>(source); e != nullptr && !e->getSubStmt()->body_empty() &&
+                                                  !source->getType()->isVoidType() &&
+                                                  isa<Expr>(e->getSubStmt()->body_back())) {
+    for (const Stmt* child : llvm::drop_end(e->getSubStmt()->body())) statement(child);
+    return value(cast<Expr>(e->getSubStmt()->body_back()));
+  }
   if (ExprPtr fixed = constant(source)) return fixed;
   return as_text(source, "this expression",
                  "write it with plain arithmetic, or move it into a function with an AD_RULE");
@@ -245,6 +264,9 @@ ExprPtr Body::constant(const Expr* source) {
   }
   if (isa<CXXNullPtrLiteralExpr, GNUNullExpr>(source)) return ir::literal(type(source), "nullptr");
   if (const auto* size = dyn_cast<UnaryExprOrTypeTraitExpr>(source); size && size->getKind() == UETT_SizeOf) {
+    if (size->getTypeOfArgument()->isVariablyModifiedType())
+      refuse(source, "the size of an array of variable length",
+             "multiply its length by the size of an element");
     return ir::literal(type(source), "sizeof(" + unit_.spelling.type(size->getTypeOfArgument()) + ")");
   }
   Expr::EvalResult result;
@@ -274,11 +296,13 @@ ExprPtr Body::name(const DeclRefExpr* source) {
     const bool is_closure =
         variable->getType()->isRecordType() && variable->getType()->getAsCXXRecordDecl()->isLambda();
     // A lambda uses the constants around it without capturing them.
-    const bool is_copied = variable->isLocalVarDeclOrParm() || is_hidden || is_closure;
+    const bool is_constant = unit_.ast.getBaseElementType(variable->getType()).isConstQualified();
+    const bool is_copied = variable->isLocalVarDeclOrParm() || is_hidden || is_closure ||
+                           (is_constant && unit_.may_hide_lambda(variable->getType()));
     if (!is_copied || variable->hasExternalStorage()) return ir::named(unit_.global(variable));
     const Expr* init = variable->getAnyInitializer();
     const bool is_stateless = is_closure && variable->getType()->getAsCXXRecordDecl()->isEmpty();
-    if (init != nullptr && (is_stateless || variable->getType().isConstQualified())) return operand(init);
+    if (init != nullptr && (is_stateless || is_constant)) return operand(init);
     refuse(source, "a use of '" + name_of(decl) + "', which the generated code cannot reach",
            "move it to namespace scope");
     return spill(ir::zero(type(source)));
@@ -313,6 +337,35 @@ ExprPtr Body::member(const MemberExpr* source) {
   const ir::Type* owner = unit_.type(type_of(decl->getParent()));
   return unknown_operation(source, ir::hole(ir::Hole::kMember, 0) + ir::escape_pattern(name_of(decl)),
                            {object}, "a member of '" + owner->name + "'", owner->obstacle);
+}
+
+ExprPtr Body::checked_downcast(const CXXDynamicCastExpr* source) {
+  const bool is_pointer = source->getType()->isPointerType();
+  const Expr* from = source->getSubExpr();
+  const auto class_of = [&](const Expr* e) {
+    return (is_pointer ? e->getType()->getPointeeType() : e->getType())->getAsCXXRecordDecl();
+  };
+  if (class_of(source) == nullptr || !class_of(source)->isDerivedFrom(class_of(from)) ||
+      class_of(source)->getNumVBases() > 0)
+    return nullptr;
+  const ExprPtr pointer = is_pointer ? operand(from) : address(from);
+  const ir::Type* target =
+      is_pointer ? type(source) : ir::pointer_to(type(source), source->getType().isConstQualified());
+  const std::string spelled =
+      ir::escape_pattern(ir::declarator(target->element, is_pointer ? "*" : "&", true));
+  const std::string attempt = "dynamic_cast<" + spelled + ">(" +
+                              ir::hole(is_pointer ? ir::Hole::kValue : ir::Hole::kPointee, 0) + ')';
+  const ExprPtr derived = ir::cast("static_cast", target, pointer);
+  if (!is_pointer) {
+    emit(ir::evaluate(unknown({.name = "check", .is_constant = true, .is_ignored = true},
+                              "static_cast<void>(" + attempt + ')', {pointer})));
+    return ir::deref(derived);
+  }
+  const ExprPtr fits =
+      spill(unknown({.name = "fits", .result = ir::bool_type(), .is_pure = true, .is_constant = true},
+                    '(' + attempt + " != nullptr)", {pointer}),
+            "is_" + ir::snake_case(target->element->name));
+  return ir::select(fits, derived, ir::zero(target));
 }
 
 ExprPtr Body::conversion(const CastExpr* source) {
@@ -356,7 +409,11 @@ ExprPtr Body::conversion(const CastExpr* source) {
       return elements(as_place(array)).first;
     }
     case CK_NullToPointer:
+    case CK_NullToMemberPointer:
       return ir::literal(to, "nullptr");
+    case CK_Dynamic:
+      if (ExprPtr derived = checked_downcast(cast<CXXDynamicCastExpr>(source))) return derived;
+      break;
     case CK_IntegralCast:
     case CK_IntegralToBoolean:
     case CK_IntegralToFloating:
@@ -364,17 +421,24 @@ ExprPtr Body::conversion(const CastExpr* source) {
     case CK_FloatingToBoolean:
     case CK_FloatingCast:
     case CK_PointerToBoolean:
+    case CK_MemberPointerToBoolean:
+      if (from->getType()->isCharType()) unit_.text_flow.note_character_read();
       return converted(to, operand(from));
     case CK_DerivedToBase:
     case CK_UncheckedDerivedToBase:
     case CK_BaseToDerived: {
       const bool is_pointer = source->getType()->isPointerType();
+      if (!is_pointer && ir::is_pointer(type(from)) && !type(from)->wrapper.empty()) return value(from);
       const ExprPtr pointer = is_pointer ? operand(from) : ir::address_of(as_place(operand(from)));
       // From here on, a reference to the base may lead to more than the base's own fields.
       if (source->getCastKind() == CK_BaseToDerived)
         const_cast<ir::Type*>(pointer->type->element)->hides_reals = true;
       const ir::Type* target = ir::pointer_to(is_pointer ? to->element : to, pointer->type->const_element);
-      const ExprPtr result = converted(target, pointer);
+      const bool is_private =
+          source->getCastKind() != CK_BaseToDerived &&
+          llvm::any_of(source->path(), [](auto* base) { return base->getAccessSpecifier() != AS_public; });
+      const ExprPtr result =
+          is_private ? ir::cast("ad::detail::to_base", target, pointer) : converted(target, pointer);
       return is_pointer ? result : ir::deref(result);
     }
     case CK_BitCast:

@@ -19,7 +19,6 @@ const llvm::StringSet<> kSteps = {
     "ilogb", "logb",   "isless", "isgreater", "islessequal", "isgreaterequal", "isunordered", "isinf_sign"};
 const llvm::StringSet<> kCheapMath = {"abs",      "fabs", "min",  "max",  "fmin", "fmax",    "clamp",
                                       "copysign", "fma",  "sqrt", "fdim", "lerp", "midpoint"};
-const llvm::StringSet<> kPrinters = {"printf", "fprintf", "puts", "fputs", "fwrite", "print", "println"};
 const llvm::StringSet<> kAccessors = {"begin", "end",  "rbegin", "rend", "data",
                                       "front", "back", "at",     "find"};
 // Library code that is short and portable enough to differentiate as it stands.
@@ -39,6 +38,18 @@ bool takes_writable_memory(const ir::Function& function) {
   return llvm::any_of(function.parameters, [](const ir::Variable* parameter) {
     return ir::is_pointer(parameter->type) && !parameter->type->const_element;
   });
+}
+
+bool is_iterator_class(QualType type) {
+  return library_class(type) == "__normal_iterator" || library_class(type) == "__wrap_iter" ||
+         library_class(type) == "reverse_iterator";
+}
+
+// What a library says about its objects without handing out a number that is inside them.
+bool is_question(const FunctionDecl* decl) {
+  static const llvm::StringSet<> names = {"operator==", "operator!=",  "operator<", "operator>", "operator<=",
+                                          "operator>=", "operator<=>", "capacity",  "size_bytes"};
+  return is_library(decl) && names.contains(name_of(decl));
 }
 
 bool is_in_step_table(llvm::StringRef name) {
@@ -69,7 +80,7 @@ void describe_external(ir::Function& function, const FunctionDecl* decl) {
     function.is_cheap = function.is_pure && function.result->is_trivial && !function.has_rule();
     const llvm::StringRef owner = method != nullptr ? method->getParent()->getName() : "";
     function.is_seeded = is_library(decl) && (owner.ends_with("_engine") || owner.ends_with("_distribution"));
-    function.is_constant = function.is_constant || (is_library(decl) && kPrinters.contains(name));
+    function.is_constant = function.is_constant || (function.is_pure && is_question(decl));
   } else {
     // A function with a rule is taken at its word: its result depends on its arguments alone.
     function.is_pure = promises || (function.has_rule() && !takes_writable_memory(function) &&
@@ -132,36 +143,6 @@ bool is_math_function(const FunctionDecl* decl) {
   return llvm::all_of(decl->parameters(), is_input) &&
          (is_known || decl->getReturnType()->isRealFloatingType() ||
           llvm::any_of(decl->parameters(), is_real));
-}
-
-bool is_memberwise(const CXXMethodDecl* method) {
-  if (!method->isUserProvided() || in_system_header(method)) {
-    if (in_system_header(method) || method->isTrivial()) return true;
-    // A defaulted member is only as simple as those of its parts.
-    const auto copies_simply = [&](QualType type) {
-      const CXXRecordDecl* part = type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
-      if (part == nullptr) return true;
-      return llvm::all_of(part->methods(), [&](const CXXMethodDecl* other) {
-        const auto* constructor = dyn_cast<CXXConstructorDecl>(other);
-        const bool is_twin = isa<CXXConstructorDecl>(method)
-                                 ? constructor != nullptr && constructor->isCopyOrMoveConstructor()
-                                 : other->isCopyAssignmentOperator() || other->isMoveAssignmentOperator();
-        return !is_twin || is_memberwise(other);
-      });
-    };
-    const CXXRecordDecl* record = method->getParent();
-    return llvm::all_of(record->fields(), [&](auto* field) { return copies_simply(field->getType()); }) &&
-           llvm::all_of(record->bases(), [&](auto& base) { return copies_simply(base.getType()); });
-  }
-  const auto* constructor = dyn_cast_or_null<CXXConstructorDecl>(method->getDefinition());
-  if (constructor == nullptr || !constructor->hasTrivialBody()) return false;
-  const auto fields = constructor->getParent()->fields();
-  return constructor->getNumCtorInitializers() == std::distance(fields.begin(), fields.end()) &&
-         llvm::all_of(constructor->inits(), [](const CXXCtorInitializer* initializer) {
-           const auto* source = dyn_cast<MemberExpr>(initializer->getInit()->IgnoreUnlessSpelledInSource());
-           return source != nullptr && source->getMemberDecl() == initializer->getMember() &&
-                  isa<DeclRefExpr>(source->getBase()->IgnoreParenImpCasts());
-         });
 }
 
 Unit::Unit(Sema& sema, ir::Module& module, std::vector<const DeclContext*> homes)
@@ -239,6 +220,7 @@ const ir::Function* Unit::function(const FunctionDecl* decl) {
   attach_rules(*function, decl);
   if (definition == nullptr || (function->has_rule() && in_system_header(decl))) {
     describe_external(*function, decl);
+    text_flow.note_external(*function, decl);
     return function;
   }
   const auto* method = dyn_cast<CXXMethodDecl>(decl);
@@ -246,7 +228,18 @@ const ir::Function* Unit::function(const FunctionDecl* decl) {
       method != nullptr && (method->getParent()->isLambda() || decl->getAccess() != AS_public);
   // The output has its own type for a closure or a local class, which only a template's parameters can take.
   const bool returns_local = ir::has_generated_part(function->result);
-  if (is_hidden || returns_local || is_model(decl) || function->is_constructor) {
+  // A lambda that the model's own function puts behind another type would not be the output's closure, and
+  // the output has pointers for iterators.
+  const auto differs = [&](QualType given) {
+    return may_hide_lambda(given) || (!is_library(decl) && is_iterator_class(given));
+  };
+  const bool has_other_types =
+      differs(decl->getReturnType()) ||
+      (method != nullptr && may_hide_lambda(type_of(method->getParent()))) ||
+      llvm::any_of(decl->parameters(), [&](auto* parameter) { return differs(parameter->getType()); });
+  if (is_hidden || returns_local ||
+      (has_other_types && !llvm::is_contained(entries, decl->getCanonicalDecl())) || is_model(decl) ||
+      function->is_constructor) {
     function->is_generated = true;
     function->name = module.claim_name(function->name);
     function->scope = module.home;
@@ -257,6 +250,19 @@ const ir::Function* Unit::function(const FunctionDecl* decl) {
   }
   define(*function, definition);
   return function;
+}
+
+const ir::Function* Unit::builder(const CXXConstructorDecl* constructor) {
+  const FunctionDecl* definition = definition_to_lower(constructor);
+  if (definition == nullptr) return function(constructor);
+  if (const auto found = builders_.find(definition); found != builders_.end()) return found->second;
+  ir::Function* built = builders_[definition] = declare(definition);
+  built->is_constructor = false;
+  built->is_generated = true;
+  built->name = module.claim_name(ir::snake_case(name_of(constructor->getParent())) + "_build");
+  built->scope = module.home;
+  define(*built, definition);
+  return built;
 }
 
 void Unit::define(ir::Function& function, const FunctionDecl* definition) {
@@ -291,6 +297,7 @@ void Unit::finish() {
     put_off_.pop_back();
     define(*function, definition);
   }
+  text_flow.settle();
 }
 
 const ir::Variable* Unit::global(const VarDecl* decl) {
@@ -300,70 +307,11 @@ const ir::Variable* Unit::global(const VarDecl* decl) {
         variable(spelling.name(decl), decl->getMostRecentDecl()->getType(), ir::Storage::kGlobal);
     added->where = encode(decl->getLocation());
     added->is_static = !decl->isExternallyVisible();
+    module.has_file_state = module.has_file_state || (added->is_static && !added->is_const &&
+                                                      !added->is_reference && !in_system_header(decl));
     known = added;
   }
   return known;
-}
-
-std::vector<const FunctionDecl*> Unit::pointer_targets(QualType function_type) {
-  if (!address_taken_) {
-    llvm::SetVector<const FunctionDecl*> found;
-    std::set<const Stmt*> callees;
-    const auto note = [&](const Stmt* node) {
-      if (const auto* call = dyn_cast<CallExpr>(node))
-        callees.insert(call->getCallee()->IgnoreParenImpCasts());
-      const auto* name = dyn_cast<DeclRefExpr>(node);
-      const auto* target = name != nullptr ? dyn_cast<FunctionDecl>(name->getDecl()) : nullptr;
-      if (target != nullptr && !callees.contains(node)) found.insert(target->getCanonicalDecl());
-      const auto* lambda = dyn_cast<LambdaExpr>(node);
-      if (lambda != nullptr && lambda->capture_size() == 0 && !lambda->isGenericLambda() &&
-          !lambda->getLambdaClass()->isDependentContext()) {
-        found.insert(lambda->getCallOperator());
-      }
-      return false;
-    };
-    for_each_declaration(ast.getTranslationUnitDecl(), [&](const Decl* decl) {
-      if (in_system_header(decl)) return;
-      if (const auto* variable = dyn_cast<VarDecl>(decl)) any_child(variable->getInit(), note);
-      const auto* function = dyn_cast<FunctionDecl>(decl);
-      if (function == nullptr) return;
-      any_child(function->getBody(), note);
-      if (const FunctionTemplateDecl* pattern = function->getDescribedFunctionTemplate()) {
-        for (const FunctionDecl* instance : pattern->specializations()) any_child(instance->getBody(), note);
-      }
-    });
-    address_taken_.emplace(found.begin(), found.end());
-  }
-  const auto* wanted = function_type->castAs<FunctionProtoType>();
-  std::vector<const FunctionDecl*> targets;
-  for (const FunctionDecl* target : *address_taken_) {
-    const auto* offered = target->getType()->getAs<FunctionProtoType>();
-    const auto same = [&](QualType a, QualType b) { return ast.hasSameType(a, b); };
-    if (offered != nullptr && same(offered->getReturnType(), wanted->getReturnType()) &&
-        std::ranges::equal(offered->getParamTypes(), wanted->getParamTypes(), same)) {
-      targets.push_back(target);
-    }
-  }
-  return targets;
-}
-
-std::vector<const CXXRecordDecl*> Unit::classes_derived_from(const CXXRecordDecl* base) {
-  std::vector<const CXXRecordDecl*> classes;
-  const auto consider = [&](const CXXRecordDecl* record) {
-    if (!record->isThisDeclarationADefinition() || record->isDependentContext() || record->isAbstract())
-      return;
-    const bool derives = declaresSameEntity(record, base) || record->isDerivedFrom(base);
-    if (derives && !llvm::is_contained(classes, record)) classes.push_back(record);
-  };
-  for_each_declaration(ast.getTranslationUnitDecl(), [&](const Decl* decl) {
-    const auto* record = dyn_cast<CXXRecordDecl>(decl);
-    if (record == nullptr) return;
-    consider(record);
-    if (const ClassTemplateDecl* pattern = record->getDescribedClassTemplate()) {
-      for (const CXXRecordDecl* instance : pattern->specializations()) consider(instance);
-    }
-  });
-  return classes;
 }
 
 }  // namespace adtool::frontend

@@ -1,4 +1,4 @@
-// Lowers the functions of the C and C++ libraries that are operations of the IR in their own right.
+// Lowers the functions of the C++ library that are operations of the IR in their own right.
 #include <llvm/ADT/StringSet.h>
 
 #include <utility>
@@ -15,119 +15,11 @@ using ir::Hole;
 
 namespace {
 
-const Expr* without_void_cast(const Expr* pointer) {
-  pointer = pointer->IgnoreParens();
-  const auto* cast = dyn_cast<CastExpr>(pointer);
-  const bool is_erased = cast != nullptr && pointer->getType()->isVoidPointerType() &&
-                         cast->getSubExpr()->getType()->isPointerType();
-  return is_erased ? without_void_cast(cast->getSubExpr()) : pointer;
-}
-
-llvm::StringRef without_builtin(llvm::StringRef name) {
-  name.consume_front("__builtin_");
-  return name;
-}
-
 bool is_pair_or_tuple(QualType type) {
   return library_class(type) == "pair" || library_class(type) == "tuple";
 }
 
 }  // namespace
-
-// The number of elements in `bytes`, where that is certain to be whole.
-ExprPtr Body::element_count(const Expr* bytes, QualType element) {
-  const auto size = unit_.ast.getTypeSizeInChars(element).getQuantity();
-  const std::function<bool(const Expr*)> is_multiple = [&](const Expr* expr) {
-    Expr::EvalResult result;
-    if (expr->EvaluateAsInt(result, unit_.ast)) return result.Val.getInt().getExtValue() % size == 0;
-    expr = expr->IgnoreParenCasts();
-    const auto* name = dyn_cast<DeclRefExpr>(expr);
-    if (const auto* named = name != nullptr ? dyn_cast<VarDecl>(name->getDecl()) : nullptr) {
-      return named->getType().isConstQualified() && !isa<ParmVarDecl>(named) && named->hasInit() &&
-             is_multiple(named->getInit());
-    }
-    const auto* product = dyn_cast<BinaryOperator>(expr);
-    return product != nullptr && product->getOpcode() == BO_Mul &&
-           (is_multiple(product->getLHS()) || is_multiple(product->getRHS()));
-  };
-  if (!is_multiple(bytes)) return nullptr;
-  Expr::EvalResult result;
-  if (bytes->EvaluateAsInt(result, unit_.ast)) return ir::integer(result.Val.getInt().getExtValue() / size);
-  if (const auto* product = dyn_cast<BinaryOperator>(bytes->IgnoreParenImpCasts())) {
-    for (const auto& [factor, other] :
-         {std::pair(product->getLHS(), product->getRHS()), {product->getRHS(), product->getLHS()}}) {
-      if (factor->EvaluateAsInt(result, unit_.ast) && result.Val.getInt() == size) return operand(other);
-    }
-  }
-  return ir::binary(ir::size_type(), "/", operand(bytes), ir::integer(size));
-}
-
-ExprPtr Body::typed_allocation(const CastExpr* source) {
-  const auto* request = dyn_cast<CallExpr>(source->getSubExpr()->IgnoreParenImpCasts());
-  const FunctionDecl* callee = request != nullptr ? request->getDirectCallee() : nullptr;
-  if (callee == nullptr || !is_library(callee) || !source->getType()->isPointerType()) return nullptr;
-  const std::string name = without_builtin(name_of(callee)).str();
-  const QualType element = source->getType()->getPointeeType();
-  if ((name != "malloc" && name != "calloc") || element->isIncompleteType()) return nullptr;
-  ExprPtr count = element_count(request->getArg(request->getNumArgs() - 1), element);
-  if (!count) return nullptr;
-  if (name == "calloc") {
-    std::int64_t each = 0;
-    const ExprPtr items = operand(request->getArg(0));
-    count =
-        ir::integer_value(count, each) && each == 1 ? items : ir::binary(ir::size_type(), "*", items, count);
-  }
-  const std::string size = "sizeof(" + ir::escape_pattern(unit_.spelling.type(element)) + ')';
-  const std::string arguments = name == "calloc" ? ir::hole(Hole::kValue, 0) + ", " + size
-                                                 : ir::hole(Hole::kTightValue, 0) + " * " + size;
-  return allocate(type(source), {count},
-                  "static_cast<" + ir::escape_pattern(unit_.spelling.type(source->getType())) +
-                      ">(std::" + name + '(' + arguments + "))");
-}
-
-ExprPtr Body::memory_call(const CallSite& site) {
-  const llvm::StringRef name = without_builtin(site.name);
-  if (name == "free")
-    return release(operand(without_void_cast(site.arguments[0])),
-                   "std::free(" + ir::hole(Hole::kValue, 0) + ')');
-  if (name != "memcpy" && name != "memmove" && name != "memset") return nullptr;
-  const Expr* to = without_void_cast(site.arguments[0]);
-  const QualType element = to->getType()->getPointeeType();
-  if (element->isIncompleteType() || !ir::holds_reals(unit_.type(element)) ||
-      unit_.type(element)->hides_reals)
-    return nullptr;
-  const Expr* from = without_void_cast(site.arguments[1]);
-  Expr::EvalResult byte;
-  const bool is_plain = name == "memset"
-                            ? from->EvaluateAsInt(byte, unit_.ast) && byte.Val.getInt().isZero() &&
-                                  unit_.type(element)->starts_at_zero
-                            : unit_.type(from->getType()->getPointeeType()) == unit_.type(element);
-  const ExprPtr count = is_plain ? element_count(site.arguments[2], element) : nullptr;
-  if (!count) return nullptr;
-  const ExprPtr target = operand(to);
-  ExprPtr source = name == "memset" ? nullptr : operand(from);
-  if (name == "memmove") {
-    const ir::Variable* buffer = module_.local(
-        "moved",
-        module_.add(ir::Type{.kind = ir::TypeKind::kVector,
-                             .spelling = "std::vector<" + source->type->element->spelling + '>',
-                             .global_spelling = "std::vector<" + source->type->element->global_spelling + '>',
-                             .name = "vector",
-                             .wrapper = "std::vector",
-                             .element = source->type->element,
-                             .is_trivial = false}));
-    emit(ir::declare(buffer, ir::make({.kind = ExprKind::kFill, .type = buffer->type, .operands = {count}})));
-    repeat(count, [&](const ExprPtr& i) {
-      copy(ir::element(ir::use(buffer), i), ir::deref(ir::offset(source, i)));
-    });
-    source = elements(ir::use(buffer)).first;
-  }
-  repeat(count, [&](const ExprPtr& i) {
-    copy(ir::deref(ir::offset(target, i)),
-         source ? ir::deref(ir::offset(source, i)) : ir::zero(target->type->element));
-  });
-  return target;
-}
 
 // Builds a pair, tuple, complex number or optional from one value for each field.
 ExprPtr Body::library_record(const Expr* source, Arguments values) {
@@ -160,6 +52,8 @@ ExprPtr Body::library_construction(const CXXConstructExpr* source) {
                                                   : ir::cast("static_cast", built, given);
   }
   if (!built->is_library) return nullptr;
+  if (library_class(source->getType()) == "function" && arguments.size() == 1)
+    return wrap_callable(source->getType(), arguments[0]);
   if (arguments.empty() || library_class(arguments[0]->getType()) == "nullopt_t") return construct(built, {});
   const auto fits = [&](const ir::Type* given, const ir::Field* field) {
     const ir::Type* wanted = field->is_reference ? field->type->element : field->type;
@@ -192,11 +86,15 @@ ExprPtr Body::library_construction(const CXXConstructExpr* source) {
   return construct(built, std::move(parts), built->fields);
 }
 
-// Iterators over contiguous memory, and std::unique_ptr.
+// Iterators over contiguous memory, and the pointers that own it.
 ExprPtr Body::pointer_operation(const CallSite& site) {
   const std::string& name = site.name;
   const Arguments arguments = site.arguments;
-  const auto pointer = [&](std::size_t i) { return raw_pointer(operand(arguments[i])); };
+  const auto pointer = [&](std::size_t i) {
+    return raw_pointer(i == 0 && site.has_object && arguments[0]->getType()->isPointerType()
+                           ? ir::deref(operand(arguments[0]))
+                           : operand(arguments[i]));
+  };
   const auto count = [&](std::size_t i) { return ir::without_conversions(load(operand(arguments[i]))); };
   const auto held = [&] {
     return site.has_object ? ir::deref(object_address(arguments[0])) : operand(arguments[0]);
@@ -204,6 +102,19 @@ ExprPtr Body::pointer_operation(const CallSite& site) {
   const bool is_binary = arguments.size() == 2;
   if (name == "operator*" && !is_binary) return ir::deref(pointer(0));
   if (name == "operator->" || name == "get" || name == "base") return pointer(0);
+  if (name == "release") {
+    const ExprPtr owner = held();
+    const ExprPtr memory = spill(raw_pointer(owner), "released");
+    emit(ir::evaluate(unknown({.name = "release", .is_constant = true, .is_ignored = true},
+                              "static_cast<void>(" + ir::hole(Hole::kMember, 0) + "release())",
+                              {ir::address_of(owner)})));
+    emit(ir::assign(owner, ir::literal(owner->type, "nullptr")));
+    return memory;
+  }
+  if (name == "advance") {
+    assignment(arguments[0], [&] { return count(1); }, "+=");
+    return nothing();
+  }
   if (name == "operator bool") return ir::convert(ir::bool_type(), pointer(0));
   if (name == "operator++" || name == "operator--") return increment(held(), name == "operator--", is_binary);
   if (name == "operator+=" || name == "operator-=")
@@ -212,9 +123,10 @@ ExprPtr Body::pointer_operation(const CallSite& site) {
     const ExprPtr given = is_binary && !arguments[1]->isDefaultArgument() ? operand(arguments[1]) : nullptr;
     const ExprPtr owner = held();
     const bool is_null = !given || !ir::is_pointer(given->type);
-    emit(ir::assign(owner, is_null                        ? ir::literal(owner->type, "nullptr")
-                           : given->type->wrapper.empty() ? ir::cast("static_cast", owner->type, given)
-                                                          : ir::convert(owner->type, given)));
+    emit(ir::assign(owner, is_null ? ir::literal(owner->type, "nullptr")
+                           : given->type->wrapper != owner->type->wrapper
+                               ? ir::cast("static_cast", owner->type, given)
+                               : ir::convert(owner->type, given)));
     return name == "reset" ? nothing() : owner;
   }
   const bool is_unary_step = (name == "next" || name == "prev") && is_binary;
@@ -228,6 +140,45 @@ ExprPtr Body::pointer_operation(const CallSite& site) {
   return ir::binary(type(site.expr), name == "prev" ? "-" : name.substr(8), left, right);
 }
 
+// A reverse iterator is a struct around the pointer that is one past its element.
+ExprPtr Body::reverse_iterator_operation(const CallSite& site) {
+  const std::string& name = site.name;
+  const Arguments arguments = site.arguments;
+  const ir::Type* iterator = type(arguments[0]);
+  if (!iterator->is_library) return nullptr;
+  const auto base_of = [](const ExprPtr& it) { return ir::member(it, it->type->fields[0]); };
+  const auto base = [&](std::size_t i) { return base_of(operand(arguments[i])); };
+  const auto back = [](const ExprPtr& pointer, const ExprPtr& steps) {
+    return ir::binary(pointer->type, "-", pointer, steps);
+  };
+  const auto count = [&] { return ir::without_conversions(load(operand(arguments[1]))); };
+  const auto at = [&](const ExprPtr& pointer) {
+    return construct(iterator, {pointer}, iterator->fields, '(' + ir::hole(Hole::kValue, 0) + ')');
+  };
+  if (name == "base") return base(0);
+  if (name == "operator*") return ir::deref(ir::offset(base(0), -1));
+  if (name == "operator->") return ir::offset(base(0), -1);
+  if (name == "operator[]") return ir::deref(ir::offset(back(base(0), count()), -1));
+  if (name == "operator++" || name == "operator--" || name == "operator+=" || name == "operator-=") {
+    const ExprPtr steps = name.back() == '=' ? count() : ir::integer(1);
+    const ExprPtr place = as_place(operand(arguments[0]));
+    const bool returns_old = name.back() != '=' && arguments.size() == 2 && discarded_ != site.expr;
+    const ExprPtr result = returns_old ? spill(place, "old_" + ir::describe(place)) : place;
+    emit(ir::assign(place,
+                    at(name[8] == '+' ? back(base_of(place), steps) : ir::offset(base_of(place), steps))));
+    return result;
+  }
+  if (arguments.size() != 2) return nullptr;
+  if (type(arguments[1])->kind == ir::TypeKind::kDiscrete) {
+    if (name == "operator+" || name == "next") return at(back(base(0), count()));
+    return name == "operator-" || name == "prev" ? at(ir::offset(base(0), count())) : nullptr;
+  }
+  if (name == "distance") return ir::binary(type(site.expr), "-", base(0), base(1));
+  return site.callee->isOverloadedOperator() && name != "operator="
+             ? ir::binary(type(site.expr), name.substr(8), base(1), base(0))
+             : nullptr;
+}
+
 // Pairs, tuples, complex numbers and optionals.
 ExprPtr Body::record_operation(const CallSite& site) {
   const std::string& name = site.name;
@@ -239,10 +190,15 @@ ExprPtr Body::record_operation(const CallSite& site) {
   const auto part = [&](std::size_t i) {
     return field_of(ir::deref(object_address(arguments[0])), record->fields[i]);
   };
+  if (library_class(object) == "function")
+    return site.has_object ? function_operation(site, object) : nullptr;
+  if (library_class(object) == "reverse_iterator") return reverse_iterator_operation(site);
   if (name == "get" && is_pair_or_tuple(object)) {
     const TemplateArgument& index = site.callee->getTemplateSpecializationArgs()->get(0);
-    return index.getKind() == TemplateArgument::Integral ? part(index.getAsIntegral().getZExtValue())
-                                                         : nullptr;
+    if (index.getKind() == TemplateArgument::Integral) return part(index.getAsIntegral().getZExtValue());
+    return part(llvm::find_if(record->fields,
+                              [&](auto* field) { return field->type == unit_.type(index.getAsType()); }) -
+                record->fields.begin());
   }
   if (name == "operator=" && is_pair_or_tuple(object) && is_pair_or_tuple(arguments[1]->getType())) {
     const ExprPtr given = operand(arguments[1]);
@@ -278,10 +234,18 @@ ExprPtr Body::record_operation(const CallSite& site) {
   const bool clears =
       name == "reset" || (name == "operator=" && library_class(arguments[1]->getType()) == "nullopt_t");
   const bool sets = (name == "operator=" || name == "emplace") && arguments.size() == 2 &&
-                    type(arguments[1]) == record->fields[0]->type;
+                    (type(arguments[1]) == record->fields[0]->type ||
+                     (arguments[1]->getType()->isArithmeticType() && ir::is_real(record->fields[0]->type)));
+  if (name == "emplace" && !sets) {
+    const std::vector<ExprPtr> passed = pass(*unit_.function(site.callee), arguments, true);
+    hoist(direct_call(site, site.callee, passed, false));
+    return ir::member(ir::deref(passed[0]), record->fields[0]);
+  }
   if (!clears && !sets) return nullptr;
   const ExprPtr given =
-      sets ? construct(record, {load(operand(arguments[1]))}, {record->fields[0]}) : construct(record, {});
+      sets ? construct(record, {ir::convert(record->fields[0]->type, load(operand(arguments[1])))},
+                       {record->fields[0]})
+           : construct(record, {});
   const ExprPtr whole = ir::deref(object_address(arguments[0]));
   emit(ir::assign(whole, given));
   return name == "emplace" ? ir::member(whole, record->fields[0]) : whole;
@@ -305,7 +269,7 @@ ExprPtr Body::search(const CallSite& site) {
     if (!ir::is_record(given))
       return given->kind != ir::TypeKind::kOpaque && !given->spelling.starts_with("std::add_pointer_t");
     return given->is_generated ? llvm::all_of(given->call_operators, [](auto* call) { return call->is_pure; })
-                               : given->spelling.starts_with("std::");
+                               : given->spelling.starts_with("std::") && !given->hides_reals;
   };
   if (!llvm::all_of(arguments, is_quiet)) return direct_call(site, site.callee, std::move(arguments), false);
   std::string pattern = pattern_for(site, site.callee, description, arguments, false);
@@ -333,6 +297,10 @@ ExprPtr Body::library_call(const CallSite& site) {
     if (name == "as_const") return operand(arguments[0]);
     if (name == "addressof") return ir::address_of(as_place(operand(arguments[0])));
   }
+  if (name == "operator()" && site.has_object) {
+    if (ExprPtr result = range_algorithm(site)) return result;
+  }
+  if (!site.has_object && (name == "invoke" || name == "apply")) return invocation(site);
   if (name == "__builtin_expect") return operand(arguments[0]);
   if (name == "swap" && arguments.size() == 2 && !ir::is_c_array(type(arguments[0])) &&
       type(arguments[1])->kind != ir::TypeKind::kOpaque) {
@@ -340,11 +308,23 @@ ExprPtr Body::library_call(const CallSite& site) {
     emit({.kind = ir::StatementKind::kSwap, .target = first, .value = as_place(operand(arguments[1]))});
     return nothing();
   }
-  if ((name == "make_pair" || name == "make_tuple" || name == "tie") && type(site.expr)->is_library) {
+  if ((name == "make_pair" || name == "make_tuple" || name == "tie" || name == "forward_as_tuple") &&
+      type(site.expr)->is_library) {
     const bool wraps = llvm::any_of(arguments, [](const Expr* a) {
       return library_class(a->getType()) == "reference_wrapper" || a->getType()->isArrayType();
     });
     if (!wraps) return library_record(site.expr, arguments);
+  }
+  if (name == "tuple_cat" && type(site.expr)->is_library &&
+      llvm::all_of(arguments, [](const Expr* a) { return is_pair_or_tuple(a->getType()); })) {
+    std::vector<const Expr*> items;
+    for (const Expr* argument : arguments) {
+      const ExprPtr whole = as_place(operand(argument));
+      for (const ir::Field* field : whole->type->fields)
+        items.push_back(
+            stand_for(field_of(whole, field), unit_.ast.IntTy, VK_LValue, argument->getExprLoc()));
+    }
+    return library_record(site.expr, items);
   }
   if (ExprPtr result = site.has_object ? nullptr : memory_call(site)) return result;
 
@@ -353,7 +333,10 @@ ExprPtr Body::library_call(const CallSite& site) {
   QualType first = arguments[0]->getType();
   if (site.has_object && first->isPointerType()) first = first->getPointeeType();
   const ir::Type* object = unit_.type(first);
-  const bool is_stepped = name == "next" || name == "prev" || name == "distance";
+  const bool is_stepped = name == "next" || name == "prev" || name == "distance" || name == "advance";
+  if (!site.has_object && !site.callee->isOverloadedOperator() &&
+      library_class(first) == "reverse_iterator" && !is_stepped)
+    return nullptr;
   if (ir::is_pointer(object) && (first->isRecordType() || is_stepped)) return pointer_operation(site);
   if (ir::is_sequence(object) || object->is_view) return sequence_operation(site);
   return object->is_library ? record_operation(site) : nullptr;

@@ -55,6 +55,8 @@ bool is_library(const Decl* decl) {
 llvm::StringRef library_class(QualType type) {
   const CXXRecordDecl* record = type.getNonReferenceType()->getAsCXXRecordDecl();
   if (record == nullptr || record->getIdentifier() == nullptr) return {};
+  // libstdc++ keeps the methods of std::shared_ptr in its bases.
+  if (record->getName() == "__shared_ptr" || record->getName() == "__shared_ptr_access") return "shared_ptr";
   return in_namespace(record, "std") || in_namespace(record, "__gnu_cxx") ? record->getName() : "";
 }
 
@@ -86,6 +88,27 @@ bool any_child(const Stmt* statement, const std::function<bool(const Stmt*)>& te
     for (const Stmt* child : next->children()) pending.push_back(child);
   }
   return false;
+}
+
+bool is_only_read(const VarDecl* variable) {
+  const auto* owner = dyn_cast_or_null<FunctionDecl>(variable->getParentFunctionOrMethod());
+  if (owner == nullptr) return false;
+  const auto names_it = [&](const Expr* expr) {
+    for (expr = expr->IgnoreParenImpCasts(); isa<ArraySubscriptExpr>(expr);)
+      expr = cast<ArraySubscriptExpr>(expr)->getBase()->IgnoreParenImpCasts();
+    return isa<DeclRefExpr>(expr) && cast<DeclRefExpr>(expr)->getDecl() == variable;
+  };
+  int other_uses = 0;
+  any_child(owner->getBody(), [&](const Stmt* node) {
+    if (const auto* name = dyn_cast<DeclRefExpr>(node); name != nullptr && name->getDecl() == variable)
+      ++other_uses;
+    const auto* read = dyn_cast<ImplicitCastExpr>(node);
+    if (read == nullptr || isa<ImplicitCastExpr>(read->getSubExpr()) || !names_it(read)) return false;
+    const bool adds_const = read->getCastKind() == CK_NoOp && read->getType().isConstQualified();
+    if (read->getCastKind() == CK_LValueToRValue || adds_const) --other_uses;
+    return false;
+  });
+  return other_uses == 0 && !variable->getType()->isPointerType() && !variable->getType()->isReferenceType();
 }
 
 }  // namespace adtool::frontend

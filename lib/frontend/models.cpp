@@ -2,6 +2,8 @@
 
 #include <clang/Sema/Overload.h>
 
+#include <map>
+
 #include "frontend/marks.h"
 #include "frontend/unit.h"
 
@@ -24,7 +26,13 @@ DeclContext* model_namespace(ASTContext& ast) {
 
 // `accumulate`, `vector_insert`, `complex_multiply`, `complex_exp`.
 std::string model_name(const FunctionDecl* decl) {
-  const std::string name = identifier_for(decl);
+  // A stand-in runs in order, so it also serves for the function that may do so.
+  static const std::map<std::string, std::string> same = {{"reduce", "accumulate"},
+                                                          {"transform_reduce", "inner_product"},
+                                                          {"inclusive_scan", "partial_sum"},
+                                                          {"move_backward", "copy_backward"}};
+  std::string name = identifier_for(decl);
+  if (const auto found = same.find(name); found != same.end()) name = found->second;
   const bool is_complex =
       !isa<CXXMethodDecl>(decl) && !decl->isOverloadedOperator() &&
       llvm::any_of(decl->parameters(), [](auto* p) { return library_class(p->getType()) == "complex"; });
@@ -36,6 +44,7 @@ std::string model_name(const FunctionDecl* decl) {
 // A stand-in walks with indices, so it needs iterators over contiguous memory.
 bool is_other_iterator(QualType type) {
   const llvm::StringRef name = library_class(type);
+  if (name == "reverse_iterator") return is_other_iterator(type_argument(type));
   return name.contains_insensitive("iterator") && name != "__normal_iterator";
 }
 

@@ -40,7 +40,8 @@ ExprPtr Body::unary(const UnaryOperator* source, bool is_discarded) {
   }
   switch (source->getOpcode()) {
     case UO_AddrOf:
-      if (source->getType()->isMemberPointerType()) break;
+      if (source->getType()->isMemberPointerType())
+        return member_pointer(cast<DeclRefExpr>(inner)->getDecl(), type(source));
       return inner->getType()->isFunctionType() ? operand(inner) : ir::address_of(as_place(operand(inner)));
     case UO_Deref:
       return source->getType()->isFunctionType() ? operand(inner) : ir::deref(operand(inner));
@@ -62,7 +63,7 @@ ExprPtr Body::assignment(const Expr* left, const std::function<ExprPtr()>& right
   // C++ evaluates the right side first.
   ExprPtr assigned = right();
   ExprPtr place;
-  ir::Block effects = capture([&] { place = as_place(operand(left)); });
+  ir::Block effects = capture([&] { place = sliced(as_place(operand(left))); });
   if (!effects.empty() && assigned->kind != ExprKind::kLiteral) {
     assigned = ir::moved(spill(assigned));
   } else if (op != "=" || (ir::is_call(assigned) && !assigned->callee->is_pure && !has_no_index(place))) {
@@ -124,7 +125,8 @@ ExprPtr Body::binary(const BinaryOperator* source) {
     };
     return assignment(left, assigned, op);
   }
-  if (source->isPtrMemOp() || !is_plain_operand(type(left)) || !is_plain_operand(type(right))) {
+  if (source->isPtrMemOp()) return pointed_field(source);
+  if (!is_plain_operand(type(left)) || !is_plain_operand(type(right))) {
     return as_text(source, "this operator", "write it with plain arithmetic");
   }
   if (source->isAssignmentOp()) return assignment(left, [&] { return value(right); }, op);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "adtool/ir/text.h"
 #include "frontend/marks.h"
 
 namespace adtool::frontend {
@@ -137,6 +138,28 @@ const std::string& Spelling::local_class(const TagDecl* decl, const std::string&
   return name;
 }
 
+// The arguments of an explicit instantiation are exempt from access control, so one can give the type an
+// alias.
+const std::string& Spelling::private_type(const TagDecl* decl) {
+  if (const auto found = private_types_.find(decl->getCanonicalDecl()); found != private_types_.end())
+    return found->second;
+  const std::string full =
+      name(named_parent(decl), Seen::kFromGlobalScope) + "::" + unqualified(decl, Seen::kFromGlobalScope);
+  std::string alias;
+  for (const char c : full) {
+    if (llvm::isAlnum(c))
+      alias += c;
+    else if (!alias.empty() && alias.back() != '_')
+      alias += '_';
+  }
+  const std::string key = "ad_private::" + alias + "_key";
+  module_.type_aliases += ir::concat(
+      "\n#ifndef AD_ALIAS_", alias, "\n#define AD_ALIAS_", alias, "\nnamespace ad_private { struct ", alias,
+      "_key; }\ntemplate struct ad::detail::ExposeType<", key, ", ", full,
+      ">;\nnamespace ad_private { using ", alias, " = ad::detail::Exposed<", key, ">; }\n#endif\n");
+  return private_types_[decl->getCanonicalDecl()] = "ad_private::" + alias;
+}
+
 std::string Spelling::unqualified(const NamedDecl* decl, Seen seen) {
   if (const auto* variable = dyn_cast<VarTemplateSpecializationDecl>(decl)) {
     return name_of(decl) + arguments(variable->getTemplateArgs().asArray(), seen);
@@ -161,6 +184,9 @@ std::string Spelling::name(const NamedDecl* decl, Seen seen) {
     if (tag->getDeclContext()->isFunctionOrMethod() || (record != nullptr && record->isLambda())) {
       if (seen == Seen::kFromHome) return local_class(tag);
       return (module_.home.empty() ? "::" : "::" + module_.home + "::") + local_class(tag);
+    }
+    if (tag->getAccess() == AS_private || tag->getAccess() == AS_protected) {
+      if (!in_system_header(tag)) return private_type(tag);
     }
     if (tag->getTypedefNameForAnonDecl() != nullptr) return name(tag->getTypedefNameForAnonDecl(), seen);
   }
@@ -228,6 +254,14 @@ std::string Spelling::type(QualType type, Seen seen) {
     }
     return this->type(function->getReturnType(), seen) + '(' + list +
            (function->isVariadic() ? ", ...)" : ")");
+  }
+  if (const auto* member = type->getAs<MemberPointerType>()) {
+    const std::string owner = name(member->getMostRecentCXXRecordDecl(), seen);
+    const auto* method = member->getPointeeType()->getAs<FunctionProtoType>();
+    const std::string pointee = this->type(member->getPointeeType(), seen);
+    return (method == nullptr ? pointee
+                              : "std::type_identity_t<" + pointee + (method->isConst() ? " const>" : ">")) +
+           ' ' + owner + "::*";
   }
   if (type->isPointerType()) {
     const QualType pointee = type->getPointeeType();

@@ -38,6 +38,7 @@ class Spelling {
   std::vector<const clang::NamedDecl*> members(const clang::DeclContext* context,
                                                clang::DeclarationName name);
   bool is_visible(const clang::NamedDecl* decl, Seen seen);
+  const std::string& private_type(const clang::TagDecl* decl);
   std::string unqualified(const clang::NamedDecl* decl, Seen seen);
   std::string argument(const clang::TemplateArgument& argument, Seen seen);
 
@@ -45,6 +46,7 @@ class Spelling {
   ir::Module& module_;
   std::vector<const clang::DeclContext*> homes_;
   std::map<const clang::TagDecl*, std::string> local_classes_;
+  std::map<const clang::TagDecl*, std::string> private_types_;
 };
 
 // `a::b` for a declaration in that namespace.

@@ -4,6 +4,8 @@
 #include "adtool/frontend/parse.h"
 #include "frontend/body.h"
 #include "frontend/marks.h"
+#include "frontend/scratch.h"
+#include "frontend/stepped_pointers.h"
 
 namespace adtool::frontend {
 
@@ -78,7 +80,17 @@ void Body::lower() {
     set_origin(decl_->getLocation());
     if (const auto* constructor = dyn_cast<CXXConstructorDecl>(decl_)) constructor_prologue(constructor);
     ir::append(*block_, block(decl_->getBody()));
+    for (const VarDecl* decl : statics_) {
+      if (is_scratch(function_, *block_, places_.at(decl)->variable)) continue;
+      const NullStmt where(decl->getLocation());
+      refuse(&where,
+             "a function with the static variable '" + name_of(decl) +
+                 "', which may keep a value from one call to the next",
+             "the generated code would have a second one: move it to namespace scope");
+      std::rotate(block_->begin(), block_->end() - 1, block_->end());
+    }
   });
+  index_stepped_pointers(module_, function_);
 }
 
 void Body::emit(ir::Statement statement) {
@@ -239,30 +251,40 @@ void Body::reference_declaration(const VarDecl* decl) {
   places_[decl] = ir::named(variable);
 }
 
+void Body::variable_length_array(const VarDecl* decl) {
+  ir::Variable* variable = unit_.variable(name_of(decl), decl->getType(), ir::Storage::kLocal);
+  variable->is_users = true;
+  places_[decl] = ir::use(variable);
+  if (!ir::is_vector(variable->type) || !variable->type->element->is_trivial) {
+    const NullStmt where(decl->getLocation());
+    return refuse(&where, "this array of variable length", "use a std::vector");
+  }
+  const ExprPtr length = operand(unit_.ast.getAsVariableArrayType(decl->getType())->getSizeExpr());
+  emit(ir::declare(variable,
+                   ir::make({.kind = ExprKind::kFill, .type = variable->type, .operands = {length}})));
+}
+
 void Body::declaration(const VarDecl* decl) {
   const Expr* init = decl->getInit();
-  const auto is_run_time = [](const Stmt* node) {
+  const auto is_run_time = [&](const Stmt* node) {
     const auto* name = dyn_cast<DeclRefExpr>(node);
     const auto* read = name != nullptr ? dyn_cast<VarDecl>(name->getDecl()) : nullptr;
-    return read != nullptr && !read->isUsableInConstantExpressions(read->getASTContext());
+    if (read == nullptr || read->isUsableInConstantExpressions(unit_.ast)) return isa<CXXThisExpr>(node);
+    const bool is_own = read->isLocalVarDeclOrParm() && !places_.contains(read) &&
+                        read->getDeclContext() != decl->getDeclContext();
+    return !is_own &&
+           !(read->hasGlobalStorage() && unit_.ast.getBaseElementType(read->getType()).isConstQualified());
   };
   const bool is_fixed =
-      unit_.ast.getBaseElementType(decl->getType()).isConstQualified() && !any_child(init, is_run_time);
+      decl->isStaticLocal() && !any_child(init, is_run_time) &&
+      (unit_.ast.getBaseElementType(decl->getType()).isConstQualified() || is_only_read(decl));
   if (decl->hasExternalStorage()) return;
   if (const auto* lambda = dyn_cast_or_null<LambdaExpr>(init != nullptr ? init->IgnoreImplicit() : nullptr)) {
     unit_.spelling.local_class(lambda->getLambdaClass(), name_of(decl));
   }
   const ir::Type* declared = unit_.type(decl->getType());
-  const auto refuse_variable = [&](const std::string& what, const std::string& advice) {
-    const NullStmt where(decl->getLocation());
-    refuse(&where, what, advice);
-  };
-  if (decl->isStaticLocal() && !is_fixed) {
-    refuse_variable("a function with the static variable '" + name_of(decl) + "'",
-                    "the generated code would have a second one: move it to namespace scope");
-  } else if (decl->getType()->isVariablyModifiedType()) {
-    refuse_variable("an array of variable length", "use a std::vector");
-  }
+  if (decl->isStaticLocal() && !is_fixed) statics_.push_back(decl);
+  if (decl->getType()->isVariablyModifiedType()) return variable_length_array(decl);
 
   if (decl->getType()->isReferenceType() && ir::is_pointer(declared)) {
     reference_declaration(decl);
@@ -270,14 +292,15 @@ void Body::declaration(const VarDecl* decl) {
     ir::Variable* variable = unit_.variable(name_of(decl), decl->getType(), ir::Storage::kLocal);
     variable->where = encode(decl->getLocation());
     variable->is_users = !decl->isImplicit();
-    variable->is_static = decl->isStaticLocal();
+    variable->is_static = is_fixed;
     variable->name.erase(0, variable->name.starts_with("__") ? 2 : 0);
     places_[decl] = ir::use(variable);
     const auto* built = dyn_cast_or_null<CXXConstructExpr>(init);
     const bool is_left_alone = built != nullptr && built->getNumArgs() == 0 &&
                                !built->requiresZeroInitialization() &&
                                (built->getConstructor()->isTrivial() || !ir::is_record(declared));
-    const ExprPtr start = init == nullptr || is_left_alone ? nullptr : value(init);
+    ExprPtr start = init == nullptr || is_left_alone ? nullptr : value(init);
+    if (!start && is_fixed) start = ir::zero(declared);
     const ExprPtr held = start && start->kind == ExprKind::kMove ? start->operands[0] : start;
     const bool is_built_in_place = held && held->variable != nullptr && held->variable->is_temporary &&
                                    held->type == variable->type && init->isPRValue() && !variable->is_static;

@@ -2,6 +2,8 @@
 #include <set>
 
 #include "adtool/ir/text.h"
+#include "frontend/copies.h"
+#include "frontend/local_classes.h"
 #include "frontend/marks.h"
 #include "frontend/unit.h"
 
@@ -12,27 +14,39 @@ using ir::TypeKind;
 
 namespace {
 
-bool hides_reals(QualType type, std::set<const void*>& seen) {
+bool any_part(QualType type, const std::function<bool(QualType)>& test, bool follows_pointers,
+              std::set<const void*>& seen) {
   type = type.getCanonicalType();
-  if (type->isRealFloatingType() || type->isAnyComplexType() || type->isVectorType()) return true;
   if (!seen.insert(type.getTypePtr()).second) return false;
-  if (type->isPointerType() || type->isReferenceType()) {
-    return !type->isFunctionPointerType() && hides_reals(type->getPointeeType(), seen);
-  }
-  if (type->isArrayType()) return hides_reals(type->getAsArrayTypeUnsafe()->getElementType(), seen);
+  if (test(type)) return true;
+  const auto look_at = [&](QualType part) { return any_part(part, test, follows_pointers, seen); };
+  if (type->isPointerType() || type->isReferenceType())
+    return follows_pointers && look_at(type->getPointeeType());
+  if (type->isArrayType()) return look_at(type->getAsArrayTypeUnsafe()->getElementType());
   const CXXRecordDecl* record = type->getAsCXXRecordDecl();
-  if (record == nullptr || !record->hasDefinition()) return false;
-  const llvm::StringRef name = library_class(type);
-  if (has_mark(record, "ad.handle") || name == "function" || name == "any") return true;
-  if (const auto* instance = dyn_cast<ClassTemplateSpecializationDecl>(record); !name.empty()) {
-    const std::function<bool(const TemplateArgument&)> hides = [&](const TemplateArgument& argument) {
-      if (argument.getKind() == TemplateArgument::Pack) return llvm::any_of(argument.pack_elements(), hides);
-      return argument.getKind() == TemplateArgument::Type && hides_reals(argument.getAsType(), seen);
+  if (record == nullptr) return false;
+  if (const llvm::StringRef name = library_class(type); !name.empty()) {
+    const std::function<bool(const TemplateArgument&)> has = [&](const TemplateArgument& argument) {
+      if (argument.getKind() == TemplateArgument::Pack) return llvm::any_of(argument.pack_elements(), has);
+      return argument.getKind() == TemplateArgument::Type && look_at(argument.getAsType());
     };
-    return instance != nullptr && llvm::any_of(instance->getTemplateArgs().asArray(), hides);
+    const auto* instance = dyn_cast<ClassTemplateSpecializationDecl>(record);
+    const bool is_pointer = name.ends_with("_ptr") || name == "span";
+    return instance != nullptr && (follows_pointers || !is_pointer) &&
+           llvm::any_of(instance->getTemplateArgs().asArray(), has);
   }
-  return llvm::any_of(record->fields(), [&](auto* field) { return hides_reals(field->getType(), seen); }) ||
-         llvm::any_of(record->bases(), [&](auto& base) { return hides_reals(base.getType(), seen); });
+  return record->hasDefinition() &&
+         (llvm::any_of(record->fields(), [&](auto* field) { return look_at(field->getType()); }) ||
+          llvm::any_of(record->bases(), [&](auto& base) { return look_at(base.getType()); }));
+}
+
+bool hides_reals(QualType type) {
+  return leads_to(type, [](QualType part) {
+    const CXXRecordDecl* record = part->getAsCXXRecordDecl();
+    return part->isRealFloatingType() || part->isAnyComplexType() || part->isVectorType() ||
+           library_class(part) == "function" || library_class(part) == "any" ||
+           (record != nullptr && has_mark(record, "ad.handle"));
+  });
 }
 
 // Why the fields of a class cannot be followed one by one.
@@ -42,6 +56,8 @@ std::string layout_obstacle(const CXXRecordDecl* record) {
   if (llvm::any_of(record->fields(), [](const FieldDecl* f) { return f->isAnonymousStructOrUnion(); })) {
     return "it has an anonymous struct or union";
   }
+  const auto is_endless = [&](const FieldDecl* f) { return embeds(f->getType(), type_of(record)); };
+  if (llvm::any_of(record->fields(), is_endless)) return "it holds a container of its own type";
   if (in_system_header(record) && !record->isAggregate() && !record->isEmpty() &&
       !record->getDeclContext()->isFunctionOrMethod()) {
     return "it is a library class that adtool does not know";
@@ -79,46 +95,33 @@ bool destructor_writes_elsewhere(const Stmt* body) {
   });
 }
 
-// Generated code makes copies of its own, so a copy has to equal its original.
-bool copying_computes(Sema& sema, const CXXRecordDecl* record) {
-  const auto computes = [](const Stmt* node) {
-    const auto* expr = dyn_cast<Expr>(node);
-    if (expr == nullptr || !expr->getType()->isRealFloatingType()) return false;
-    if (const auto* op = dyn_cast<BinaryOperator>(expr)) return op->getOpcode() != BO_Assign;
-    if (const auto* op = dyn_cast<UnaryOperator>(expr)) return op->getOpcode() != UO_Deref;
-    if (const auto* cast = dyn_cast<CastExpr>(expr)) return cast->getCastKind() == CK_IntegralToFloating;
-    return isa<FloatingLiteral>(expr) || (isa<CallExpr>(expr) && expr->isPRValue());
-  };
-  return llvm::any_of(record->methods(), [&](CXXMethodDecl* method) {
-    const auto* declared = dyn_cast<CXXConstructorDecl>(method);
-    const bool copies = declared != nullptr
-                            ? declared->isCopyOrMoveConstructor()
-                            : method->isCopyAssignmentOperator() || method->isMoveAssignmentOperator();
-    if (!copies || !method->isUserProvided()) return false;
-    if (!method->hasBody() && method->isImplicitlyInstantiable() && method->isUsed())
-      sema.InstantiateFunctionDefinition(record->getLocation(), method);
-    const auto* constructor = dyn_cast_or_null<CXXConstructorDecl>(method->getDefinition());
-    return any_child(method->getBody(), computes) ||
-           (constructor != nullptr && llvm::any_of(constructor->inits(), [&](auto* init) {
-              return any_child(init->getInit(), computes);
-            }));
-  });
-}
-
 bool is_default_constructible(Sema& sema, const CXXRecordDecl* record) {
   const CXXConstructorDecl* constructor = sema.LookupDefaultConstructor(const_cast<CXXRecordDecl*>(record));
   return constructor != nullptr && !constructor->isDeleted() && constructor->getAccess() == AS_public &&
          !record->isAbstract();
 }
 
-// Whether every part of the record can hold its own adjoint.
-bool parts_are_plain(const ir::Type* type) {
-  if (ir::is_pointer(type)) return !ir::reaches_reals(type);
-  if (ir::is_sequence(type)) return parts_are_plain(type->element);
+// Whether every part of the record can hold its own adjoint. A pointee may still lack its fields, so `source`
+// answers for it.
+bool parts_are_plain(const ir::Type* type, QualType source) {
+  if (ir::is_pointer(type)) return !ir::reaches_reals(type) && !hides_reals(source);
+  if (ir::is_sequence(type)) return parts_are_plain(type->element, source);
   return type->is_plain;
 }
 
 }  // namespace
+
+bool leads_to(QualType type, const std::function<bool(QualType)>& test) {
+  std::set<const void*> seen;
+  return any_part(type, test, true, seen);
+}
+
+bool embeds(QualType type, QualType part) {
+  std::set<const void*> seen;
+  return any_part(
+      type, [&](QualType each) { return each.getTypePtr() == part.getCanonicalType().getTypePtr(); }, false,
+      seen);
+}
 
 QualType type_argument(QualType type, unsigned index) {
   const auto* record =
@@ -140,7 +143,8 @@ ir::Type Unit::describe_type(QualType type) {
     lowered.is_in_source = ast.getSourceManager().isInMainFile(tag->getLocation());
   }
   if (type->isRealFloatingType()) lowered.kind = TypeKind::kReal;
-  if (type->isIntegralOrEnumerationType() || type->isFunctionPointerType() || type->isNullPtrType()) {
+  if (type->isIntegralOrEnumerationType() || type->isFunctionPointerType() || type->isMemberPointerType() ||
+      type->isNullPtrType()) {
     lowered.kind = TypeKind::kDiscrete;
   }
   return lowered;
@@ -164,21 +168,38 @@ const ir::Type* Unit::type(QualType type) {
   const llvm::StringRef library = library_class(type);
   if (library == "__normal_iterator" || library == "__wrap_iter") return this->type(type_argument(type));
 
-  if (const auto found = types_.find(type.getTypePtr()); found != types_.end()) return found->second;
+  if (library == "shared_ptr" && type->getAsCXXRecordDecl()->getName() != library) {
+    const auto found = llvm::find_if(types_, [&](const auto& known) {
+      return known.second->wrapper == "std::shared_ptr" &&
+             ast.hasSameType(type_argument(QualType::getFromOpaquePtr(known.first)), type_argument(type));
+    });
+    if (found != types_.end()) return found->second;
+  }
+  const void* key = type.getTypePtr();
+  // The class may lead back to its pointer or its container, which then must not be half made.
+  if (!types_.contains(key) && (library.ends_with("_ptr") || library == "vector" || library == "array"))
+    this->type(ast.getBaseElementType(type_argument(type)));
+  // The reverse iterators over one kind of element are all one type, as the iterators are.
+  if (library == "reverse_iterator" && ir::is_pointer(this->type(type_argument(type))))
+    key = this->type(type_argument(type));
+
+  if (const auto found = types_.find(key); found != types_.end()) return found->second;
   if (type->isRecordType()) sema.isCompleteType(type->getAsRecordDecl()->getLocation(), type);
   ir::Type& lowered = *module.add(describe_type(type));
-  types_[type.getTypePtr()] = &lowered;
+  types_[key] = &lowered;
   if (const ConstantArrayType* array = ast.getAsConstantArrayType(type)) {
     lowered.kind = TypeKind::kArray;
     lowered.length = array->getSize().getZExtValue();
     lowered.element = this->type(array->getElementType());
     lowered.starts_at_zero = lowered.element->starts_at_zero;
+  } else if (const VariableArrayType* varying = ast.getAsVariableArrayType(type)) {
+    if (!varying->getElementType()->isArrayType())
+      lowered = *vector_of(this->type(varying->getElementType()));
   } else if (const CXXRecordDecl* record = type->getAsCXXRecordDecl(); record && record->hasDefinition()) {
     lower_class(lowered, record->getDefinition());
   }
   if (lowered.kind == TypeKind::kOpaque) {
-    std::set<const void*> seen;
-    lowered.hides_reals = hides_reals(type, seen);
+    lowered.hides_reals = hides_reals(type);
     if (lowered.obstacle.empty()) lowered.obstacle = "adtool does not know this type";
   }
   return &lowered;
@@ -197,17 +218,14 @@ void Unit::lower_class(ir::Type& lowered, const CXXRecordDecl* record) {
     return;
   }
   if (lower_library_class(lowered, record)) return;
+  if (library_class(type_of(record)) == "function") {
+    lower_std_function(lowered, record);
+    return;
+  }
   lowered.obstacle = layout_obstacle(record);
   if (is_local) {
-    const SourceManager& sources = ast.getSourceManager();
     lowered.is_generated = true;
-    lowered.definition =
-        Lexer::getSourceText(sources.getExpansionRange(record->getSourceRange()), sources, ast.getLangOpts());
-    if (lowered.spelling != record->getName()) {
-      lowered.definition = "namespace " + ir::snake_case(lowered.name) + "_scope { " + lowered.definition +
-                           "; }\nusing " + lowered.name + " = " + ir::snake_case(lowered.name) +
-                           "_scope::" + record->getName().str();
-    }
+    lowered.definition = local_class_definition(spelling, record, lowered.spelling);
   }
   if (lowered.obstacle.empty()) lower_fields(lowered, record);
 }
@@ -220,7 +238,7 @@ void Unit::lower_fields(ir::Type& lowered, const CXXRecordDecl* record) {
     const ir::Type* inherited = type(base.getType());
     lowered.bases.push_back(inherited);
     lowered.fields.insert(lowered.fields.end(), inherited->fields.begin(), inherited->fields.end());
-    lowered.is_plain = lowered.is_plain && inherited->is_plain;
+    lowered.is_plain = lowered.is_plain && inherited->is_plain && base.getAccessSpecifier() == AS_public;
     lowered.starts_at_zero = lowered.starts_at_zero && inherited->starts_at_zero;
     lowered.has_destructor = lowered.has_destructor || inherited->has_destructor;
     if (inherited->has_destructor && lowered.obstacle.empty()) lowered.obstacle = inherited->obstacle;
@@ -241,7 +259,7 @@ void Unit::lower_fields(ir::Type& lowered, const CXXRecordDecl* record) {
                                    .is_private = decl->getAccess() != AS_public});
     fields_[decl] = field;
     lowered.is_plain = lowered.is_plain && !field->is_private && !field->is_reference &&
-                       !field->is_read_only && parts_are_plain(field->type);
+                       !field->is_read_only && parts_are_plain(field->type, decl->getType());
     // `is_default_constructible` also promises that the object can be assigned afterwards.
     if (field->is_reference || field->is_read_only) lowered.is_default_constructible = false;
     const Expr* start = decl->getInClassInitializer();
@@ -259,9 +277,9 @@ void Unit::lower_fields(ir::Type& lowered, const CXXRecordDecl* record) {
     lowered.is_plain = false;
     lowered.hides_reals = true;
   }
-  if (copying_computes(sema, record)) {
+  if (hides_reals(type_of(record)) && !copy_equals_original(sema, record)) {
     lowered.has_destructor = true;  // like one, it gives the object's lifetime a meaning
-    lowered.obstacle = "copying it changes its value";
+    lowered.obstacle = "its copies may differ from their original";
   }
   CXXDestructorDecl* destructor = record->getDestructor();
   if (destructor == nullptr || !destructor->isUserProvided()) return;
@@ -285,8 +303,8 @@ void Unit::lower_closure(ir::Type& lowered, const CXXRecordDecl* record) {
     while (llvm::any_of(lowered.fields, [&](const ir::Field* other) { return other->name == name; }))
       name += '_';
     const ir::Field* field = module.add_field(lowered, {.name = name, .type = type(decl->getType())});
+    lowered.is_plain = lowered.is_plain && parts_are_plain(field->type, decl->getType());
     fields_[*decl++] = field;
-    lowered.is_plain = lowered.is_plain && parts_are_plain(field->type);
     lowered.starts_at_zero = lowered.starts_at_zero && field->type->starts_at_zero;
     lowered.is_default_constructible =
         lowered.is_default_constructible && field->type->is_default_constructible;
@@ -306,7 +324,7 @@ bool Unit::lower_library_class(ir::Type& lowered, const CXXRecordDecl* record) {
                                                         .is_read_only = part.isConstQualified()});
     lowered.kind = TypeKind::kRecord;
     lowered.is_library = true;
-    lowered.is_plain = lowered.is_plain && !added->is_read_only && parts_are_plain(added->type);
+    lowered.is_plain = lowered.is_plain && !added->is_read_only && parts_are_plain(added->type, part);
     lowered.starts_at_zero = lowered.starts_at_zero && added->type->starts_at_zero;
     return added;
   };
@@ -319,12 +337,20 @@ bool Unit::lower_library_class(ir::Type& lowered, const CXXRecordDecl* record) {
       lowered.length = instance->getTemplateArgs()[1].getAsIntegral().getZExtValue();
       lowered.starts_at_zero = lowered.element->starts_at_zero;
     }
-  } else if (name == "unique_ptr" && library_class(type_argument(whole, 1)) == "default_delete") {
+  } else if (name == "shared_ptr" ||
+             (name == "unique_ptr" && library_class(type_argument(whole, 1)) == "default_delete")) {
     const QualType owned = type_argument(whole);
     const ArrayType* array = ast.getAsArrayType(owned);
     lowered.kind = TypeKind::kPointer;
-    lowered.wrapper = "std::unique_ptr";
+    lowered.wrapper = "std::" + name.str();
     lowered.element = type(array != nullptr ? array->getElementType() : owned);
+    lowered.const_element = ast.getBaseElementType(owned).isConstQualified();
+  } else if (name == "reverse_iterator" && ir::is_pointer(type(type_argument(whole)))) {
+    const ir::Type* base =
+        add("base", type_argument(whole), ir::hole(ir::Hole::kTightValue, 0) + ".base()")->type;
+    lowered.spelling = "std::reverse_iterator<" + ir::spell(base) + '>';
+    lowered.global_spelling = "std::reverse_iterator<" + ir::spell(base, true) + '>';
+    lowered.is_trivial = true;
   } else if (name == "span" || name == "initializer_list") {
     const QualType item = name == "span" ? type_argument(whole) : type_argument(whole).withConst();
     add("data", ast.getPointerType(item), "std::data(" + whole_value + ")");
@@ -351,6 +377,16 @@ bool Unit::lower_library_class(ir::Type& lowered, const CXXRecordDecl* record) {
     return false;
   }
   return true;
+}
+
+const ir::Type* Unit::vector_of(const ir::Type* element) {
+  return module.add(ir::Type{.kind = TypeKind::kVector,
+                             .spelling = "std::vector<" + ir::spell(element) + '>',
+                             .global_spelling = "std::vector<" + ir::spell(element, true) + '>',
+                             .name = "vector",
+                             .wrapper = "std::vector",
+                             .element = element,
+                             .is_trivial = false});
 }
 
 const ir::Field* Unit::field(const FieldDecl* decl) {

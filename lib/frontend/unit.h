@@ -2,12 +2,14 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "adtool/ir/module.h"
 #include "frontend/clang.h"
 #include "frontend/spelling.h"
+#include "frontend/text_flow.h"
 
 namespace adtool::frontend {
 
@@ -21,16 +23,32 @@ class Unit {
   // A variable of the type that has no name in the source yet.
   ir::Variable* variable(std::string name, clang::QualType type, ir::Storage storage);
 
+  const ir::Type* vector_of(const ir::Type* element);
+
+  // std_function.cpp. What a std::function may hold, in the order of its fields.
+  struct Callable {
+    clang::QualType type;
+    const ir::Type* box = nullptr;  // the shared pointer that holds it, if it cannot be a field itself
+  };
+  const std::vector<Callable>& callables(clang::QualType wrapper);
+
   // functions.cpp. Lowers the body on first use.
   const ir::Function* function(const clang::FunctionDecl* decl);
   const ir::Variable* global(const clang::VarDecl* decl);
   // The parameter that every `return` hands back, as in `return *this`; the IR function is then void.
   std::optional<std::size_t> returned_parameter(const ir::Function* function) const;
-  // The functions whose address is taken somewhere, and the overriders of a method.
-  std::vector<const clang::FunctionDecl*> pointer_targets(clang::QualType function_type);
-  std::vector<const clang::CXXRecordDecl*> classes_derived_from(const clang::CXXRecordDecl* base);
+  // The body of a constructor as a function that does not rely on the real constructor having run.
+  const ir::Function* builder(const clang::CXXConstructorDecl* constructor);
   // Lowers what was put off to break cycles.
   void finish();
+
+  // targets.cpp. The functions whose address is taken somewhere, and the classes that may override a method.
+  std::vector<const clang::FunctionDecl*> pointer_targets(clang::QualType function_type);
+  std::vector<const clang::CXXRecordDecl*> classes_derived_from(const clang::CXXRecordDecl* base);
+  // Whether a variable or a function that another file defines can hand out a value of this type.
+  bool comes_from_elsewhere(clang::QualType type);
+  // Whether a value may hold a lambda behind another type, where it has to be the output's own closure.
+  bool may_hide_lambda(clang::QualType type);
 
   // rules.cpp
   void collect_rules();
@@ -39,6 +57,8 @@ class Unit {
   clang::ASTContext& ast;
   ir::Module& module;
   Spelling spelling;
+  TextFlow text_flow;
+  std::vector<const clang::FunctionDecl*> entries;
 
  private:
   struct RuleDeclaration {
@@ -51,6 +71,8 @@ class Unit {
   bool lower_library_class(ir::Type& lowered, const clang::CXXRecordDecl* record);
   void lower_fields(ir::Type& lowered, const clang::CXXRecordDecl* record);
   void lower_closure(ir::Type& lowered, const clang::CXXRecordDecl* record);
+  void lower_std_function(ir::Type& lowered, const clang::CXXRecordDecl* record);
+  void find_address_taken();
 
   ir::Function* declare(const clang::FunctionDecl* decl);
   void define(ir::Function& function, const clang::FunctionDecl* definition);
@@ -68,12 +90,18 @@ class Unit {
   std::multimap<std::string, RuleDeclaration> rules_;
   std::vector<std::pair<ir::Function*, const clang::FunctionDecl*>> put_off_;
   std::optional<std::vector<const clang::FunctionDecl*>> address_taken_;
+  bool converts_lambdas_ = false;
+  std::optional<std::vector<clang::QualType>> from_elsewhere_;
+  std::map<const ir::Type*, std::vector<Callable>> callables_;
+  std::map<const clang::FunctionDecl*, ir::Function*> builders_;
 };
 
 // A function of the C or C++ library from numbers to a number.
 bool is_math_function(const clang::FunctionDecl* decl);
-// Whether a copy constructor or assignment does nothing but copy or move each member.
-bool is_memberwise(const clang::CXXMethodDecl* method);
+// Whether `test` holds for the type, or for one that its fields, pointers or template arguments lead to.
+bool leads_to(clang::QualType type, const std::function<bool(clang::QualType)>& test);
+// Whether a value of the type has one of `part` inside, without a pointer between them.
+bool embeds(clang::QualType type, clang::QualType part);
 // The template argument `index` of a class template specialisation, as a type.
 clang::QualType type_argument(clang::QualType type, unsigned index = 0);
 

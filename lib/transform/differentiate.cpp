@@ -58,7 +58,9 @@ class Collector {
           {node->where, "cannot differentiate " + callee->display, {{node->where, callee->advice}}});
     if (callee != nullptr) add(callee);
     // Code outside the output calls a closure through its operator().
-    if ((callee == nullptr || callee->is_generated) &&
+    const bool is_wrapped =
+        node->kind == ExprKind::kConstruct && node->type->is_library && node->type->hides_reals;
+    if ((callee == nullptr || callee->is_generated) && !is_wrapped &&
         !(node->kind == ExprKind::kCast && !is_pointer(node->type)))
       return;
     std::vector<const Function*> operators;

@@ -61,6 +61,8 @@ class Module {
   std::string home;                   // the namespace of what the output does not export
   std::set<std::string> taken_names;  // visible from there
   bool is_header = true;
+  bool has_file_state = false;        // it uses a variable of which each source file has its own
+  std::string type_aliases;           // at global scope, for the private types that the output names
   std::vector<std::string> includes;  // the model's own #include lines
   std::string forward_declarations;   // and its classes
   std::string copied_declarations;  // and its text without the definitions that only one file may have; empty

@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "ad/annotations.h"
+#include "ad/detail/special_rules.h"
 #include "ad/special.h"
 
 namespace ad::detail::cmath_rules {

@@ -16,6 +16,8 @@
 
 #include "ad/adjoint.h"
 #include "ad/annotations.h"
+#include "ad/detail/callable.h"
+#include "ad/detail/order.h"
 #include "ad/fields.h"
 #include "ad/objects.h"
 #include "ad/scratch.h"

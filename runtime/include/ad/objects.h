@@ -1,7 +1,8 @@
 // What generated code uses to reach into objects as the model's own functions do.
 #pragma once
 
-#include <algorithm>
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <memory>
 #include <stdexcept>
@@ -42,24 +43,42 @@ void assign(T (&array)[N], const std::type_identity_t<T[N]>& values) {
   }
 }
 
-// Where std::sort or std::stable_sort would take each item from.
-template <class T, class... Less>
-std::vector<std::size_t> sorted_order(const std::vector<T>& items, bool is_stable, const Less&... less) {
-  std::vector<std::size_t> order(items.size());
-  for (std::size_t i = 0; i < order.size(); ++i) order[i] = i;
-  const auto by_item = [&](std::size_t a, std::size_t b) {
-    if constexpr (sizeof...(less) == 0) {
-      return items[a] < items[b];
-    } else {
-      return (less(items[a], items[b]), ...);
-    }
-  };
-  // Breaking ties by position makes any sort stable.
-  std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
-    return by_item(a, b) || (is_stable && a < b && !by_item(b, a));
-  });
-  return order;
+namespace detail {
+
+// An object for the body of a constructor to fill.
+template <class T>
+T blank() {
+  return std::bit_cast<T>(std::array<std::byte, sizeof(T)>{});
 }
+
+// Only this kind of cast reaches a private base.
+template <class Base, class Derived>
+Base to_base(Derived&& object) {
+  return (Base)object;  // NOLINT(google-readability-casting)
+}
+
+// Access to a private type, in the manner of `Expose` below.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wnon-template-friend"
+#endif
+template <class Key>
+struct TypeKey {
+  friend constexpr auto exposed_type(TypeKey);
+};
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif
+
+template <class Key, class T>
+struct ExposeType {
+  friend constexpr auto exposed_type(TypeKey<Key>) { return std::type_identity<T>(); }
+};
+
+template <class Key>
+using Exposed = typename decltype(exposed_type(TypeKey<Key>()))::type;
+
+}  // namespace detail
 
 // A virtual call becomes a choice between the classes that adtool saw.
 template <class Class, class Base>

@@ -1,8 +1,10 @@
-// The derivatives of std::lgamma, which <cmath> lacks.
+// What the derivatives of <cmath> need and it lacks.
 #pragma once
 
 #include <cmath>
 #include <numbers>
+
+#include "ad/annotations.h"
 
 namespace ad {
 
@@ -29,5 +31,17 @@ inline double trigamma(double x) {
       1.0 / 6 - r * (1.0 / 30 - r * (1.0 / 42 - r * (1.0 / 30 - r * (5.0 / 66 - r * 691 / 2730))));
   return sum + 1 / x + r / 2 + r / x * series;
 }
+
+namespace detail {
+
+// The second result of std::remquo.
+template <class T>
+AD_CONST int quotient_bits(T x, T y) {
+  int quotient = 0;
+  static_cast<void>(std::remquo(x, y, &quotient));
+  return quotient;
+}
+
+}  // namespace detail
 
 }  // namespace ad

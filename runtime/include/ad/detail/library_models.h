@@ -8,3 +8,4 @@
 #include "ad/detail/models/complex.h"
 #include "ad/detail/models/containers.h"
 #include "ad/detail/models/numeric.h"
+#include "ad/detail/models/ordering.h"

@@ -1,20 +1,10 @@
-// Stand-ins for <algorithm> and <utility>. See library_models.h.
+// Stand-ins for the algorithms that copy, fill, map and swap. See library_models.h.
 #pragma once
 
 #include <cstddef>
-#include <initializer_list>
 #include <type_traits>
 #include <utility>
 #include <vector>
-
-#include "ad/annotations.h"
-
-namespace ad {
-// Defined in objects.h, whose own includes would slow every run of adtool.
-template <class T, class... Less>
-AD_CONST std::vector<std::size_t> sorted_order(const std::vector<T>& items, bool is_stable,
-                                               const Less&... less);
-}  // namespace ad
 
 namespace ad::detail::library_models {
 
@@ -83,6 +73,26 @@ void generate(It first, It last, Make make) {
   for (std::ptrdiff_t i = 0; i < count; ++i) first[i] = make();
 }
 
+template <class It, class Count, class Make>
+It generate_n(It first, Count count, Make make) {
+  for (Count i = 0; i < count; ++i) first[i] = make();
+  return first + count;
+}
+
+template <class It, class Count, class Visit>
+It for_each_n(It first, Count count, Visit visit) {
+  for (Count i = 0; i < count; ++i) visit(first[i]);
+  return first + count;
+}
+
+template <class It, class T>
+void replace(It first, It last, const T& old, const T& value) {
+  const std::ptrdiff_t count = last - first;
+  for (std::ptrdiff_t i = 0; i < count; ++i) {
+    if (first[i] == old) first[i] = value;
+  }
+}
+
 template <class It, class Out, class Map>
 Out transform(It first, It last, Out out, Map map) {
   const std::ptrdiff_t count = last - first;
@@ -136,83 +146,17 @@ T exchange(T& place, U&& value) {
   return old;
 }
 
-template <class It>
-void reverse(It first, It last) {
-  const std::ptrdiff_t count = last - first;
-  for (std::ptrdiff_t i = 0; i < count / 2; ++i) std::swap(first[i], first[count - 1 - i]);
-}
-
-template <class It>
-It rotate(It first, It middle, It last) {
-  const std::ptrdiff_t count = last - first;
-  const std::ptrdiff_t shift = middle - first;
-  const std::vector<Item<It>> old(first, last);
-  for (std::ptrdiff_t i = 0; i < count; ++i) first[i] = old[(i + shift) % count];
-  return first + (count - shift);
-}
-
-template <class It>
-void sort(It first, It last) {
-  const std::ptrdiff_t count = last - first;
-  const std::vector<Item<It>> old(first, last);
-  const std::vector<std::size_t> order = ad::sorted_order(old, false);
-  for (std::ptrdiff_t i = 0; i < count; ++i) first[i] = old[order[i]];
-}
-
-template <class It, class Less>
-void sort(It first, It last, Less less) {
-  const std::ptrdiff_t count = last - first;
-  const std::vector<Item<It>> old(first, last);
-  const std::vector<std::size_t> order = ad::sorted_order(old, false, less);
-  for (std::ptrdiff_t i = 0; i < count; ++i) first[i] = old[order[i]];
-}
-
-template <class It>
-void stable_sort(It first, It last) {
-  const std::ptrdiff_t count = last - first;
-  const std::vector<Item<It>> old(first, last);
-  const std::vector<std::size_t> order = ad::sorted_order(old, true);
-  for (std::ptrdiff_t i = 0; i < count; ++i) first[i] = old[order[i]];
-}
-
-template <class It, class Less>
-void stable_sort(It first, It last, Less less) {
-  const std::ptrdiff_t count = last - first;
-  const std::vector<Item<It>> old(first, last);
-  const std::vector<std::size_t> order = ad::sorted_order(old, true, less);
-  for (std::ptrdiff_t i = 0; i < count; ++i) first[i] = old[order[i]];
-}
-
-template <class T>
-T max(std::initializer_list<T> items) {
-  T best = *items.begin();
-  for (const T& item : items) {
-    if (best < item) best = item;
-  }
-  return best;
-}
-
-template <class T>
-T min(std::initializer_list<T> items) {
-  T best = *items.begin();
-  for (const T& item : items) {
-    if (item < best) best = item;
-  }
-  return best;
-}
-
-template <class T>
-std::pair<const T&, const T&> minmax(const T& a, const T& b) {
-  if (b < a) return {b, a};
-  return {a, b};
-}
-
 // The same, for std::back_inserter(vector), which adtool passes as the vector.
 
 template <class It, class Vector>
 void copy_appending(It first, It last, Vector& out) {
   const std::ptrdiff_t count = last - first;
   for (std::ptrdiff_t i = 0; i < count; ++i) out.push_back(first[i]);
+}
+
+template <class Vector, class Count, class Make>
+void generate_n_appending(Vector& out, Count count, Make make) {
+  for (Count i = 0; i < count; ++i) out.push_back(make());
 }
 
 template <class It, class Vector, class Test>

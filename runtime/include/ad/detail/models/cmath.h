@@ -3,6 +3,8 @@
 
 #include <cmath>
 
+#include "ad/special.h"
+
 namespace ad::detail::library_models {
 
 template <class T>
@@ -16,6 +18,12 @@ template <class T>
 T frexp(T x, int* exponent) {
   *exponent = x == 0 || !std::isfinite(x) ? 0 : std::ilogb(x) + 1;
   return std::ldexp(x, -*exponent);
+}
+
+template <class T>
+T remquo(T x, T y, int* quotient) {
+  *quotient = quotient_bits(x, y);
+  return std::remainder(x, y);
 }
 
 template <class T>

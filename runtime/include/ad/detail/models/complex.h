@@ -168,6 +168,26 @@ C<T> complex_cosh(const C<T>& z) {
   return {std::cosh(z.real()) * std::cos(z.imag()), std::sinh(z.real()) * std::sin(z.imag())};
 }
 
+template <template <class> class C, class T>
+C<T> complex_tan(const C<T>& z) {
+  return sin(z) / cos(z);
+}
+
+template <template <class> class C, class T>
+C<T> complex_tanh(const C<T>& z) {
+  return sinh(z) / cosh(z);
+}
+
+template <template <class> class C, class T>
+C<T> complex_log10(const C<T>& z) {
+  return log(z) / std::log(T(10));
+}
+
+template <template <class> class C, class T>
+C<T> complex_pow(const T& base, const C<T>& exponent) {
+  return exp(exponent * log(C<T>(base)));
+}
+
 template <template <class> class C, class T, class Exponent>
 C<T> complex_pow(const C<T>& z, const Exponent& exponent) {
   if constexpr (std::is_integral_v<Exponent>) {

@@ -1,7 +1,9 @@
-// Stand-ins for methods of std::vector and std::optional. See library_models.h.
+// Stand-ins for what makes or changes a std::vector, an array, an optional or a shared pointer. See
+// library_models.h.
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 #include <type_traits>
 #include <utility>
 
@@ -30,6 +32,36 @@ void vector_insert(Vector& self, It position, Other first, Other last) {
 }
 
 template <class Vector, class It>
+void vector_insert(Vector& self, It position, std::initializer_list<typename Vector::value_type> items) {
+  library_models::vector_insert(self, position, items.begin(), items.end());
+}
+
+template <class Vector, class It>
+void vector_insert(Vector& self, It position, std::size_t count, typename Vector::value_type item) {
+  const Vector items(count, item);
+  library_models::vector_insert(self, position, items.begin(), items.end());
+}
+
+template <class Vector, class It, class... Arguments>
+void vector_emplace(Vector& self, It position, Arguments&&... arguments) {
+  library_models::vector_insert(self, position,
+                                typename Vector::value_type(std::forward<Arguments>(arguments)...));
+}
+
+template <class Vector, class Test>
+std::size_t erase_if(Vector& self, Test test)
+  requires requires { self.capacity(); }
+{
+  const std::size_t count = self.size();
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (!test(self[i])) self[kept++] = self[i];
+  }
+  while (self.size() > kept) self.pop_back();
+  return count - kept;
+}
+
+template <class Vector, class It>
 void vector_erase(Vector& self, It first, It last) {
   const std::size_t index = first - self.cbegin();
   const std::size_t count = last - first;
@@ -45,6 +77,24 @@ void vector_erase(Vector& self, It position) {
 template <class Optional, class T>
 auto optional_value_or(const Optional& self, T&& fallback) {
   return self.has_value() ? *self : static_cast<typename Optional::value_type>(fallback);
+}
+
+template <class Optional, class... Arguments>
+void optional_emplace(Optional& self, Arguments&&... arguments) {
+  self = typename Optional::value_type(std::forward<Arguments>(arguments)...);
+}
+
+template <class Result, class T, std::size_t N>
+Result to_array(const T (&items)[N]) {
+  Result array{};
+  for (std::size_t i = 0; i < N; ++i) array[i] = items[i];
+  return array;
+}
+
+template <class Result, class... Arguments>
+  requires requires(Result pointer) { *pointer; }
+Result make_shared(Arguments&&... arguments) {
+  return Result(new typename Result::element_type(std::forward<Arguments>(arguments)...));
 }
 
 template <class Result, class T>

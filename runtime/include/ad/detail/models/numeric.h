@@ -1,4 +1,5 @@
-// Stand-ins for <numeric>. See library_models.h.
+// Stand-ins for <numeric>. `accumulate`, `inner_product` and `partial_sum` also stand for `reduce`,
+// `transform_reduce` and `inclusive_scan`. See library_models.h.
 #pragma once
 
 #include <cstddef>
@@ -21,22 +22,8 @@ T accumulate(It first, It last, T total, Combine combine) {
   return total;
 }
 
-template <class It, class T>
-T reduce(It first, It last, T sum) {
-  const std::ptrdiff_t count = last - first;
-  for (std::ptrdiff_t i = 0; i < count; ++i) sum = sum + first[i];
-  return sum;
-}
-
-template <class It, class T, class Combine>
-T reduce(It first, It last, T total, Combine combine) {
-  const std::ptrdiff_t count = last - first;
-  for (std::ptrdiff_t i = 0; i < count; ++i) total = combine(total, first[i]);
-  return total;
-}
-
 template <class It>
-auto reduce(It first, It last) {
+auto accumulate(It first, It last) {
   const std::ptrdiff_t count = last - first;
   Item<It> sum{};
   for (std::ptrdiff_t i = 0; i < count; ++i) sum = sum + first[i];
@@ -57,108 +44,69 @@ T inner_product(It first, It last, Other other, T total, Combine combine, Pair p
   return total;
 }
 
-template <class It, class Other, class T>
-T transform_reduce(It first, It last, Other other, T sum) {
-  const std::ptrdiff_t count = last - first;
-  for (std::ptrdiff_t i = 0; i < count; ++i) sum = sum + first[i] * other[i];
-  return sum;
-}
-
-template <class It, class Other, class T, class Combine, class Pair>
-T transform_reduce(It first, It last, Other other, T total, Combine combine, Pair pair) {
-  const std::ptrdiff_t count = last - first;
-  for (std::ptrdiff_t i = 0; i < count; ++i) total = combine(total, pair(first[i], other[i]));
-  return total;
-}
-
 template <class It, class T, class Combine, class Map>
-T transform_reduce(It first, It last, T total, Combine combine, Map map) {
+T inner_product(It first, It last, T total, Combine combine, Map map) {
   const std::ptrdiff_t count = last - first;
   for (std::ptrdiff_t i = 0; i < count; ++i) total = combine(total, map(first[i]));
   return total;
 }
 
-template <class It, class Out>
-Out partial_sum(It first, It last, Out out) {
+template <class It, class Out, class... Combine>
+  requires(sizeof...(Combine) <= 1)
+Out partial_sum(It first, It last, Out out, Combine... combine) {
   const std::ptrdiff_t count = last - first;
   Item<It> total{};
   for (std::ptrdiff_t i = 0; i < count; ++i) {
     if (i == 0) {
       total = first[0];
-    } else {
+    } else if constexpr (sizeof...(combine) == 0) {
       total = total + first[i];
+    } else {
+      total = (combine(total, first[i]), ...);
     }
     out[i] = total;
   }
   return out + count;
 }
 
-template <class It, class Out, class Combine>
-Out partial_sum(It first, It last, Out out, Combine combine) {
+template <class It, class Out, class T, class... Combine>
+Out exclusive_scan(It first, It last, Out out, T total, Combine... combine) {
   const std::ptrdiff_t count = last - first;
-  Item<It> total{};
   for (std::ptrdiff_t i = 0; i < count; ++i) {
-    if (i == 0) {
-      total = first[0];
-    } else {
-      total = combine(total, first[i]);
-    }
-    out[i] = total;
-  }
-  return out + count;
-}
-
-template <class It, class Out>
-Out inclusive_scan(It first, It last, Out out) {
-  const std::ptrdiff_t count = last - first;
-  Item<It> total{};
-  for (std::ptrdiff_t i = 0; i < count; ++i) {
-    if (i == 0) {
-      total = first[0];
-    } else {
+    const T before = total;
+    if constexpr (sizeof...(combine) == 0) {
       total = total + first[i];
-    }
-    out[i] = total;
-  }
-  return out + count;
-}
-
-template <class It, class Out, class Combine>
-Out inclusive_scan(It first, It last, Out out, Combine combine) {
-  const std::ptrdiff_t count = last - first;
-  Item<It> total{};
-  for (std::ptrdiff_t i = 0; i < count; ++i) {
-    if (i == 0) {
-      total = first[0];
     } else {
-      total = combine(total, first[i]);
+      total = (combine(total, first[i]), ...);
     }
-    out[i] = total;
+    out[i] = before;
   }
   return out + count;
 }
 
-template <class It, class Out, class T>
-Out exclusive_scan(It first, It last, Out out, T total) {
-  const std::ptrdiff_t count = last - first;
-  for (std::ptrdiff_t i = 0; i < count; ++i) {
-    const T next = total + first[i];
-    out[i] = total;
-    total = next;
-  }
-  return out + count;
-}
-
-template <class It, class Out>
-Out adjacent_difference(It first, It last, Out out) {
+template <class It, class Out, class... Combine>
+Out adjacent_difference(It first, It last, Out out, Combine... combine) {
   const std::ptrdiff_t count = last - first;
   Item<It> previous{};
   for (std::ptrdiff_t i = 0; i < count; ++i) {
     const Item<It> item = first[i];
-    out[i] = item - previous;
+    if (i == 0) {
+      out[i] = item;
+    } else if constexpr (sizeof...(combine) == 0) {
+      out[i] = item - previous;
+    } else {
+      out[i] = (combine(item, previous), ...);
+    }
     previous = item;
   }
   return out + count;
+}
+
+template <class It, class Vector, class... Combine>
+void partial_sum_appending(It first, It last, Vector& out, Combine... combine) {
+  const std::size_t start = out.size();
+  out.resize(start + (last - first));
+  library_models::partial_sum(first, last, out.data() + start, combine...);
 }
 
 template <class It, class T>
