@@ -8,18 +8,31 @@ using namespace ir;
 
 namespace {
 
+// The variable that a declaration or an assignment writes all or part of. A checked index may throw.
+const Variable* written_variable(const Statement& statement) {
+  const ExprPtr to = destination(statement);
+  const auto is_checked = [](const ExprPtr& node) {
+    return node->kind == ExprKind::kElement && node->text == "at";
+  };
+  return to && !any_node(to, is_checked) ? root_variable(to) : nullptr;
+}
+
 class Remover {
  public:
   explicit Remover(const Function& function) {
     for (const Statement& statement : function.body) {
       for_each_node(statement, [&](const ExprPtr& node) { ++uses_[node->variable].reads; });
     }
+    for (const Variable* parameter : function.parameters)
+      uses_[parameter].is_object = !parameter->is_reference;
     for_each_statement(function.body, [&](const Statement& statement) {
       if (statement.kind == StatementKind::kDeclare)
         uses_[statement.variable].is_object = statement.op != "&";
-      if (statement.kind != StatementKind::kAssign || statement.target->variable == nullptr) return;
-      Uses& uses = uses_[statement.target->variable];
-      if (!uses.is_object || !statement.target->type->is_trivial) return;
+      const Variable* written =
+          statement.kind == StatementKind::kAssign ? written_variable(statement) : nullptr;
+      if (written == nullptr) return;
+      Uses& uses = uses_[written];
+      if (!uses.is_object || !written->type->is_trivial) return;
       --uses.reads;
       ++uses.assignments;
     });
@@ -33,7 +46,13 @@ class Remover {
       Statement& statement = block[i];
       if (!is_unused(statement)) continue;
       changed = true;
-      if (statement.kind == StatementKind::kAssign) --uses_[statement.target->variable].assignments;
+      if (statement.kind == StatementKind::kAssign) {
+        const Variable* written = written_variable(statement);
+        --uses_[written].assignments;
+        for_each_node(statement.target, [&](const ExprPtr& node) {
+          uses_[node->variable].reads -= node->variable != written ? 1 : 0;
+        });
+      }
       if (must_run(statement.value)) {
         statement = {.kind = StatementKind::kEvaluate, .value = statement.value, .origin = statement.origin};
         continue;
@@ -62,9 +81,9 @@ class Remover {
       return statement.kind != StatementKind::kLoop && statement.body.empty() &&
              statement.otherwise.empty() && is_pure(statement.value) && !must_run(statement.value);
     }
-    const ExprPtr to = destination(statement);
-    if (!to || to->variable == nullptr) return false;
-    const Variable& variable = *to->variable;
+    const Variable* written = written_variable(statement);
+    if (written == nullptr) return false;
+    const Variable& variable = *written;
     const Uses& uses = uses_[&variable];
     if (uses.reads > 0) return false;
     if (statement.kind == StatementKind::kAssign) return uses.assignments > 0;
