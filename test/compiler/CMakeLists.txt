@@ -20,3 +20,5 @@ adtool_add_compiler_test(random random_programs.py 0 60 --sanitize)
 adtool_add_library(interface_model MODEL interface.h)
 target_compile_options(interface_model PRIVATE -O0)
 adtool_add_doctest(compiler.interface SOURCES interface_test.cpp core_test.cpp LIBRARIES interface_model)
+
+add_subdirectory(modes)

@@ -33,6 +33,19 @@ struct Case {
            [[maybe_unused]] const Tensor& d) -> Tensor { return __VA_ARGS__; } \
   }
 
+inline Tensor self_attention(const Tensor& qkv) {
+  const auto heads = [](const Tensor& x) { return transpose(unflatten(x, 2, {2, 64}), 1, 2); };
+  const auto [q, k, v] = ad::chunk<3>(qkv, 2);
+  return flatten(
+      transpose(scaled_dot_product_attention(heads(q), heads(k), heads(v), {.is_causal = true}), 1, 2), 2);
+}
+
+// The middle piece has no adjoint.
+inline Tensor product_of_chunks(const Tensor& x) {
+  const auto pieces = ad::chunk<3>(x, 1);
+  return pieces[0] * pieces[2];
+}
+
 std::vector<Case> elementwise_cases();
 std::vector<Case> shape_cases();
 std::vector<Case> network_cases();

@@ -5,17 +5,6 @@ namespace op_cases {
 
 using namespace ad;
 
-namespace {
-
-Tensor self_attention(const Tensor& qkv) {
-  const auto heads = [](const Tensor& x) { return transpose(unflatten(x, 2, {2, 64}), 1, 2); };
-  const auto [q, k, v] = chunk<3>(qkv, 2);
-  return flatten(
-      transpose(scaled_dot_product_attention(heads(q), heads(k), heads(v), {.is_causal = true}), 1, 2), 2);
-}
-
-}  // namespace
-
 std::vector<Case> network_cases() {
   return {
       AD_CASE("M,K; K,N", "a @ b", matmul(a, b)),

@@ -5,16 +5,6 @@ namespace op_cases {
 
 using namespace ad;
 
-namespace {
-
-// The middle piece has no adjoint.
-Tensor product_of_chunks(const Tensor& x) {
-  const auto pieces = chunk<3>(x, 1);
-  return pieces[0] * pieces[2];
-}
-
-}  // namespace
-
 std::vector<Case> shape_cases() {
   return {
       AD_CASE("A,B,C", "a.reshape(-1, a.size(2))", reshape(a, {-1, a.size(2)})),

@@ -1,0 +1,54 @@
+// Hooks that change an adjoint, which only reverse mode can follow.
+#pragma once
+
+#include <ad/ad.h>
+
+#include <algorithm>
+#include <vector>
+
+namespace hooks {
+
+using ad::Tensor;
+
+inline double limited(double y, double limit) {
+  ad::on_backward(y, [limit](double& d_y) { d_y = std::clamp(d_y, -limit, limit); });
+  return y;
+}
+
+AD_DIFFERENTIABLE inline double clipped(double x, AD_CONST double limit) {
+  const double y = x * x;
+  return 100 * limited(y, limit) + y;
+}
+
+struct Reverse {
+  double factor;
+
+  void operator()(std::vector<double>& adjoints) const {
+    for (double& adjoint : adjoints) adjoint *= -factor;
+  }
+};
+
+AD_DIFFERENTIABLE inline double reversed(double x) {
+  std::vector<double> powers = {x, x * x};
+  const double before = powers[1];
+  ad::on_backward(powers, Reverse{2});
+  return before + 3 * powers[0] + 5 * powers[1];
+}
+
+AD_DIFFERENTIABLE inline Tensor recurrent(const Tensor& w, const Tensor& x,
+                                          AD_CONST std::vector<double>& log) {
+  Tensor h = x;
+  for (int step = 0; step < 3; ++step) {
+    h = tanh(linear(h, w));
+    ad::on_backward(h, [step, &log](Tensor& d_h) {
+      log.push_back(step);
+      d_h = clamp(d_h, -0.125, 0.125);
+    });
+    h = h + h * detach(h);
+  }
+  Tensor unused = h * 2;
+  ad::on_backward(unused, [&log](const Tensor&) { log.push_back(-1); });
+  return sum(h);
+}
+
+}  // namespace hooks

@@ -1,0 +1,41 @@
+#include <ad/tape.h>
+#include <doctest/doctest.h>
+
+#include "hooks.ad.h"
+
+using namespace hooks;
+
+TEST_CASE("a hook clips the adjoint of the later uses alone") {
+  double d_x = 0;
+  CHECK(clipped_grad(3, 0.5, d_x) == 909);
+  CHECK(d_x == 9);
+}
+
+TEST_CASE("a hook may be an object, and its variable a vector") {
+  double d_x = 0;
+  CHECK(reversed_grad(3, d_x) == 63);
+  CHECK(d_x == 6 - 6 - 60);
+}
+
+TEST_CASE("the tape runs hooks as generated code does") {
+  ad::manual_seed(1);
+  Tensor w = ad::randn({4, 4});
+  Tensor x = ad::randn({2, 4});
+  std::vector<double> log;
+  Tensor d_w;
+  Tensor d_x;
+  recurrent_grad(w, x, log, d_w, d_x);
+  CHECK(log == std::vector<double>{2, 1, 0});
+
+  log.clear();
+  Tensor taped_w;
+  Tensor taped_x;
+  ad::Tape tape;
+  tape.watch(w, taped_w);
+  tape.watch(x, taped_x);
+  tape.backward(recurrent(w, x, log));
+  CHECK(log == std::vector<double>{2, 1, 0});
+  CHECK(equal(d_w, taped_w));
+  CHECK(equal(d_x, taped_x));
+  CHECK(amax(abs(d_x)).item() <= 0.125 * sum(abs(w)).item());
+}
