@@ -87,6 +87,10 @@ bool Instance::is_active(const Locations& locations) const {
   return any_in(locations, active);
 }
 
+bool Instance::is_plain_local(const ir::Variable* variable) const {
+  return variable->storage == ir::Storage::kLocal && !pointed_to.contains(memory.table().variable(variable));
+}
+
 Instance* Instance::callee(const ExprPtr& call) const {
   const auto found = callees.find(call.get());
   return found == callees.end() ? nullptr : found->second;
@@ -269,6 +273,9 @@ Activity::Activity(ir::Module& module, const std::vector<ir::Entry>& entries) {
     std::vector<Instance*> path;
     reach(*exported, path);
   }
+  share_aliases(*this);
+  plan_fusion(*this);
+  plan_rewinding(*this);
   share_contexts(*this);
   check(module, *this);
 }

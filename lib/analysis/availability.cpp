@@ -1,8 +1,9 @@
 #include "adtool/analysis/availability.h"
 
 #include <algorithm>
-#include <climits>
+
 #include <ranges>
+#include <utility>
 
 namespace adtool::analysis {
 
@@ -38,29 +39,40 @@ bool may_have_type(const Location* a, const Location* b) {
   return ir::may_contain(a->type, b->type) || ir::may_contain(b->type, a->type);
 }
 
-// Passes on to a callee what is true of its memory at one call.
-bool share_context(const Instance& caller, const ir::Statement& statement) {
+Locations touched_by(const Instance& callee) {
+  Locations touched = callee.memory.summary().reads;
+  touched.insert(callee.memory.summary().writes.begin(), callee.memory.summary().writes.end());
+  return touched;
+}
+
+// These pass on to a callee what is true of its memory at one call, and return whether that was news.
+bool share_alias(const Instance& caller, const ir::Statement& statement) {
   const ExprPtr& call = statement.value;
   Instance& callee = *caller.callee(call);
   const Availability availability(caller);
-  const Summary& summary = callee.memory.summary();
-  const auto size = [&] {
-    return callee.aliases.size() + callee.resized.size() + callee.unavailable.size() +
-           (callee.is_called ? 1 : 0);
-  };
-  const std::size_t before = size();
-  callee.is_called = true;
-
-  Locations touched = summary.reads;
-  touched.insert(summary.writes.begin(), summary.writes.end());
-  for (const Location* theirs : touched) {
+  bool is_news = !std::exchange(callee.is_called, true);
+  for (const Location* theirs : touched_by(callee)) {
     const Locations ours = caller.memory.at_call(call, theirs);
-    for (const Location* written : summary.writes) {
+    for (const Location* written : callee.memory.summary().writes) {
       if (written->object != theirs->object &&
           availability.may_alias(caller.memory.at_call(call, written), ours)) {
-        callee.aliases.insert(std::minmax(written->object, theirs->object, ByCreation()));
+        is_news |= callee.aliases.insert(std::minmax(written->object, theirs->object, ByCreation())).second;
       }
     }
+  }
+  return is_news;
+}
+
+bool share_context(const Instance& caller, const ir::Statement& statement) {
+  const ExprPtr& call = statement.value;
+  Instance& callee = *caller.callee(call);
+  // Both of its passes run together.
+  if (callee.function.is_checkpointed || callee.fusion.seed != nullptr) return false;
+  const Availability availability(caller);
+  const auto size = [&] { return callee.resized.size() + callee.unavailable.size(); };
+  const std::size_t before = size();
+  for (const Location* theirs : touched_by(callee)) {
+    const Locations ours = caller.memory.at_call(call, theirs);
     // The call's own writes are the callee's to order, unless the call is repeated or its result lands there.
     const ir::Point after{&statement, true};
     const ExprPtr to = ir::destination(statement);
@@ -90,19 +102,27 @@ bool share_context(const Instance& caller, const ir::Statement& statement) {
   return size() != before;
 }
 
-}  // namespace
-
-void share_contexts(const Activity& activity) {
+void share(const Activity& activity, bool (*at_call)(const Instance&, const ir::Statement&)) {
   for (bool changed = true; changed;) {
     changed = false;
     for (const Instance* caller : std::views::reverse(activity.instances())) {
       if (caller->entry == nullptr && !caller->is_called) continue;
       ir::for_each_statement(caller->function.body, [&](const ir::Statement& statement) {
         if (caller->is_active_call(statement) && caller->callee(statement.value) != nullptr)
-          changed |= share_context(*caller, statement);
+          changed |= at_call(*caller, statement);
       });
     }
   }
+}
+
+}  // namespace
+
+void share_aliases(const Activity& activity) {
+  share(activity, share_alias);
+}
+
+void share_contexts(const Activity& activity) {
+  share(activity, share_context);
 }
 
 bool CountedLoop::is_unit() const {
@@ -148,17 +168,65 @@ bool Availability::is_written_in(const Locations& locations, const ir::Statement
   return last_write(locations, span.begin, span.end) >= 0;
 }
 
+const ir::Block* Availability::region(const ir::Statement* statement) const {
+  if (instance_.fusion.seed == nullptr) return &instance_.function.body;
+  const Timeline::Span* span = &timeline_.span(statement);
+  while (span->parent != nullptr && !instance_.fusion.statements.contains(span->parent))
+    span = &timeline_.span(span->parent);
+  return span->block;
+}
+
+bool Availability::is_in_scope(const ir::Variable* variable) const {
+  if (instance_.fusion.seed == nullptr || variable == nullptr) return false;
+  const ir::Statement* declared = timeline_.declaration(variable);
+  if (declared == nullptr) return variable->storage == ir::Storage::kParameter;
+  return declared->kind == StatementKind::kLoop ? instance_.fusion.statements.contains(declared)
+                                                : timeline_.span(declared).block == region(declared);
+}
+
 bool Availability::changes_after(const Location* location, ir::Point point) const {
   // Each iteration of a loop has its own copy of a variable that is declared inside.
   const ir::Statement* declared =
       location->pointers == 0 ? timeline_.declaration(location->variable) : nullptr;
-  const int born = declared != nullptr ? timeline_.span(declared).begin : -1;
+  const ir::Block& around = *region(point.statement);
+  const int born = timeline_.span(declared != nullptr ? declared : around.data()).begin;
+  const int start = std::max(born, timeline_.span(around.data()).begin);
   int from = timeline_.time(point);
   for (const ir::Statement* loop = timeline_.span(point.statement).loop; loop != nullptr;
        loop = timeline_.span(loop).loop) {
-    if (timeline_.span(loop).begin >= born) from = timeline_.span(loop).begin;
+    if (timeline_.span(loop).begin >= start) from = timeline_.span(loop).begin;
   }
-  return last_write({location}, from, INT_MAX) >= 0;
+  return last_write({location}, from, timeline_.span(&around.back()).end) >= 0;
+}
+
+bool Availability::is_undone(const Location* location, ir::Point point) const {
+  const auto is_rewound = [&](const Location* object) {
+    const auto found = instance_.rewound.find(object);
+    return found != instance_.rewound.end() && found->second.from <= timeline_.time(point) &&
+           found->second.region == region(point.statement);
+  };
+  const auto is_harmless = [&](const Timeline::Writes& writes) {
+    return is_rewound(writes.location->object) || !may_alias(location, writes.location);
+  };
+  if (instance_.rewound.empty() ||
+      !(location->is_external ? std::ranges::all_of(timeline_.external_writes(), is_harmless)
+                              : is_rewound(location->object)))
+    return false;
+  // A plain statement's write is undone before it is reversed, and that of any other only afterwards.
+  const ir::Statement& statement = *point.statement;
+  const Timeline::Span& span = timeline_.span(&statement);
+  const bool is_plain = !ir::is_compound(statement) && !instance_.is_active_call(statement);
+  if (is_plain && point.after && is_written_in({location}, &statement)) return false;
+  const bool is_head =
+      statement.kind == StatementKind::kDeclare &&
+      (ir::is_pointer(statement.variable->type) || ir::has_dynamic_shape(statement.variable->type));
+  const ir::Block* early = read_early_in != nullptr ? read_early_in : is_head ? span.block : nullptr;
+  const int until = early != nullptr ? timeline_.span(&early->back()).end : is_plain ? -1 : span.end;
+  return last_write({location}, timeline_.time(point), until) < 0;
+}
+
+bool Availability::is_lost(const Location* location, ir::Point point) const {
+  return changes_after(location, point) && !is_undone(location, point);
 }
 
 bool Availability::is_resized(const Location* location, ir::Point point) const {
@@ -166,28 +234,30 @@ bool Availability::is_resized(const Location* location, ir::Point point) const {
 }
 
 bool Availability::is_stable(const Location* location, ir::Point point) const {
-  if (!location->is_external || location->step == Step::kUnknown) return false;
+  if (!location->is_external) return is_in_scope(location->variable) && !is_lost(location, point);
+  if (location->step == Step::kUnknown) return false;
   // A tensor argument is usually a temporary of the caller's, and its handle is cheap to save.
   const Location* object = location->object;
   const bool is_tensor_argument = object->pointers == 1 && object->type != nullptr &&
                                   ir::is_handle(object->type) && location->variable->is_reference;
-  return !is_tensor_argument && !changes_after(location, point) &&
-         !overlaps_any(location, instance_.unavailable);
+  return !is_tensor_argument && !is_lost(location, point) && !overlaps_any(location, instance_.unavailable);
 }
 
-const ir::Variable* Availability::keepable(const Locations& locations, ir::Point point) const {
-  if (locations.empty()) return nullptr;
-  const ir::Variable* variable = (*locations.begin())->variable;
+bool Availability::can_keep(const ir::Variable* variable) const {
   const ir::Statement* declared = timeline_.declaration(variable);
-  if (declared == nullptr || declared->kind != StatementKind::kDeclare) return nullptr;
+  if (declared == nullptr || declared->kind != StatementKind::kDeclare) return false;
   const ir::Type* type = variable->type;
   const ir::Type* item = type;
   while (item->kind == ir::TypeKind::kArray) item = item->element;
-  if (ir::holds_pointers(type) || ir::holds_handles(type) || item->has_destructor ||
-      !item->is_default_constructible)
-    return nullptr;
+  return !ir::holds_pointers(type) && !ir::holds_handles(type) && !item->has_destructor &&
+         item->is_default_constructible;
+}
+
+const ir::Variable* Availability::keepable(const Locations& locations, ir::Point point) const {
+  if (locations.empty() || !can_keep((*locations.begin())->variable)) return nullptr;
+  const ir::Variable* variable = (*locations.begin())->variable;
   const bool is_unchanged = std::ranges::all_of(locations, [&](const Location* location) {
-    return location->variable == variable && location->pointers == 0 && !changes_after(location, point);
+    return location->variable == variable && location->pointers == 0 && !is_lost(location, point);
   });
   return is_unchanged ? variable : nullptr;
 }
@@ -231,7 +301,7 @@ ExprPtr Availability::copied_argument(const ir::Statement& call, std::size_t ind
 
   if (object->kind == ExprKind::kElement && ir::is_zero(object->operands[1])) object = object->operands[0];
   const ir::Variable* root = ir::root_variable(object);
-  const auto changes = [&](const Location* location) { return changes_after(location, {&call, true}); };
+  const auto changes = [&](const Location* location) { return is_lost(location, {&call, true}); };
   if (root == nullptr || !ir::is_vector(object->type) || !ir::is_real(object->type->element) ||
       std::ranges::none_of(targets, changes))
     return nullptr;

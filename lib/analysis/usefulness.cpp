@@ -10,7 +10,7 @@ using ir::ExprPtr;
 
 void find_useful(Instance& instance) {
   const Memory& memory = instance.memory;
-  Locations pointed_to;
+  Locations& pointed_to = instance.pointed_to;
   for (const auto& [cell, held] : memory.contents()) {
     for (const Location* target : held) pointed_to.insert(target->object);
   }

@@ -10,6 +10,7 @@
 #include <stdexcept>
 
 #include "adtool/driver/resources.h"
+#include "adtool/emit/explanation.h"
 #include "adtool/emit/files.h"
 #include "adtool/frontend/parse.h"
 #include "adtool/transform/differentiate.h"
@@ -130,6 +131,7 @@ std::optional<Generated> compile(const GenerateOptions& options) {
     generated.header = emit::format(files.header, folder / generated.header_name, model);
     generated.source = emit::format(files.source, folder / generated.source_name, model);
     generated.fields = files.private_fields;
+    if (options.explains) generated.explanation = emit::explain(module, output);
     for (const ir::Output::Interface& interface : output.interfaces)
       generated.entry_points.push_back(describe(interface, files.exports_passes));
 

@@ -33,7 +33,8 @@ class Collector {
   void add(const Function* function) {
     if (!function->is_generated || !seen_.insert(function).second) return;
     // The analyses are done with the function, so it can change now.
-    if (!function->name.ends_with("_backward") && !(function->is_exported && !function->is_derived))
+    if (!function->name.ends_with("_backward") && !function->name.ends_with("_vjp") &&
+        !(function->is_exported && !function->is_derived))
       tidy_forward(*const_cast<Function*>(function));
     check(*function);
     for (const Statement& statement : function->body) {
@@ -98,6 +99,9 @@ void add_headers(const Function& function, std::set<std::string>& headers) {
 
 Output differentiate(Module& module, const Modes& modes) {
   const Hooks hooks(module);
+  // NOLINTNEXTLINE(modernize-loop-convert): it grows meanwhile
+  for (std::size_t i = 0; i < module.functions().size(); ++i)
+    split_checkpointed_loops(module, module.functions()[i]);
   for (Function& function : module.functions()) {
     if (function.has_body && function.scope != "ad::detail::cmath_rules") simplify(module, function);
   }
@@ -137,6 +141,8 @@ Output differentiate(Module& module, const Modes& modes) {
   hooks.finish();
 
   Output output{.interfaces = wanted.interfaces};
+  for (const Derivative* derivative : derivatives.finished())
+    output.decisions.push_back(derivative->decisions);
   Collector collector(module, output);
   for (const Function* function : wanted.functions) collector.add(function);
   for (const Function* function : output.functions) add_headers(*function, output.headers);

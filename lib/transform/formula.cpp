@@ -104,6 +104,7 @@ ExprPtr chain(const ExprPtr& expr, std::size_t index, const ExprPtr& factor, con
   if (op == "-") return index + 1 == expr->operands.size() ? unary("-", factor) : factor;
   if (op == "*") return times(expr->type, "*", factor, read(expr->operands[1 - index]));
   const ExprPtr scaled = index == 0 ? factor : unary("-", times(expr->type, "*", factor, read(result)));
+  if (index == 1 && exact_value(expr->operands[0]) == 1) return times(expr->type, "*", scaled, read(result));
   return times(expr->type, "/", scaled, read(expr->operands[1]));
 }
 

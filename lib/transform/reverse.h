@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "transform/decision_log.h"
 #include "transform/saved_layout.h"
 #include "transform/shadows.h"
 
@@ -13,11 +14,15 @@ namespace adtool::transform {
 // How an instance's two passes are called:
 //   R forward(parameters..., forward shadows..., [result's shadow], [saved])
 //   void backward(passed parameters..., [saved], [seed], adjoints...)
+// A fused instance has one function for both, and only an entry has the two passes as well:
+//   R fused(parameters..., seed, adjoints...)
 struct Derivative {
   std::string stem;
   ir::Function* forward = nullptr;
   ir::Function* backward = nullptr;
+  ir::Function* fused = nullptr;
   ir::Type* saved = nullptr;
+  ir::Decisions decisions;
   std::vector<std::size_t> forward_shadows, passed, adjoints;
   bool returns_shadow = false;
   bool has_seed = false;
@@ -57,11 +62,13 @@ class Reverser {
   void choose_parameters(const std::set<const ir::Variable*>* read);
   void write_signatures();
   ir::Block entry_prologue();
+  void finish_passes(ir::Block forward, ir::Block backward);
 
   // reverse_statements.cpp
   ir::Block block(const ir::Block& source);
   ir::Block statement(const ir::Statement& source);
   ir::Block guarded(const ir::Statement& source);
+  ir::Block undo(const ir::Statement& source);
   ir::Block loop(const ir::Statement& source);
   void write(const ir::Statement& source, ir::Block& out);
   void assign_number(const ir::Statement& source, ir::Block& out);
@@ -77,17 +84,37 @@ class Reverser {
   void after_each_reshaping(const ir::Block& scope, const ir::Statement* from, const ExprPtr& place,
                             const std::function<ir::Block()>& update);
   void restore_shape(const ExprPtr& shadow, const ExprPtr& place, ir::Point point, ir::Block& out);
+  // `what` says what it holds.
   ExprPtr slot(const ir::Statement& source, const std::string& name, const ir::Type* type,
-               ExprPtr initializer = {});
+               const std::string& what, ExprPtr initializer = {});
 
   // reverse_calls.cpp
   void call(const ir::Statement& source, ir::Block& out);
   void call_function(const ir::Statement& source, const ExprPtr& seed, ir::Block& out);
+  void call_backward(const ir::Statement& source, const Derivative& callee, std::vector<ExprPtr> arguments,
+                     const ExprPtr& seed, ir::Block& out);
   void call_rules(const ir::Statement& source, const ExprPtr& seed, ir::Block& out);
   ExprPtr rule_argument(const ir::Statement& source, const ir::Rule::Binding& binding);
   ExprPtr argument_adjoint(const ir::Statement& source, std::size_t index, ir::Block& before,
                            ir::Block& after);
   void replace_call(const ir::Statement& source, ExprPtr call);
+
+  // reverse_checkpoint.cpp
+  ExprPtr repeated_argument(const ir::Statement& source, std::size_t index,
+                            std::vector<std::pair<ExprPtr, ExprPtr>>& copies);
+  void call_again(const ir::Statement& source, const ExprPtr& seed, ir::Block& out);
+
+  // reverse_fused.cpp
+  [[nodiscard]] bool is_fused() const { return instance_.fusion.seed != nullptr; }
+  [[nodiscard]] bool is_region(const ir::Block& block) const;
+  void follow_lengths(const std::function<bool(const ir::Variable*)>& is_used, ir::Block& out);
+  void start_region(const ir::Block& source, ir::Block& out);
+  ExprPtr early_adjoint(const analysis::Fusion::Weight& weight);
+  void fuse_call(const ir::Statement& source, const ExprPtr& seed, ir::Block& out);
+  // Returns its part. What has to wait for the usual order goes into `later`.
+  ir::Statement fuse(const ir::Statement& source, ir::Block& later);
+  ExprPtr defer_exits();
+  void finish_fused(ir::Block prologue, ir::Block backward);
 
   // propagate.cpp. Adds `seed`, the adjoint of `value`, to the adjoints of what it was computed from.
   void propagate(const ExprPtr& value, const ExprPtr& seed, ir::Point point, ir::Block& out,
@@ -106,6 +133,7 @@ class Reverser {
   Shadows shadows_;
   SavedLayout layout_;
   ForwardEdits edits_;
+  DecisionLog log_;
   std::set<const ir::Statement*> doubtful_;
   const ir::Variable* seed_ = nullptr;
   const ir::Variable* result_shadow_ = nullptr;

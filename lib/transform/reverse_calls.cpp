@@ -102,6 +102,7 @@ void Reverser::call_function(const Statement& source, const ExprPtr& seed, Block
   const Point point{&source, false};
   const ExprPtr& original = source.value;
   const analysis::Instance& called = *instance_.callee(original);
+  if (called.function.is_checkpointed) return call_again(source, seed, out);
   const Derivative& callee = derivatives_.of(called);
   Block& before = edits_.around[&source].before;
 
@@ -139,7 +140,8 @@ void Reverser::call_function(const Statement& source, const ExprPtr& seed, Block
   if (callee.saves) {
     const std::string name = slot_name(source, callee.stem);
     const bool is_on_heap = !callee.is_finished || is_bulky(callee.saved);
-    const ExprPtr saved = slot(source, name, is_on_heap ? layout_.stack_of(callee.saved) : callee.saved);
+    const ExprPtr saved = slot(source, name, is_on_heap ? layout_.stack_of(callee.saved) : callee.saved,
+                               "what " + called.function.display + " saves");
     const auto end_of_stack = [&](const std::string& operation) {
       return deref(runtime_call(pointer_to(callee.saved), '&' + hole(Hole::kMember, 0) + operation + "()",
                                 {address_of(saved)}));
@@ -150,17 +152,22 @@ void Reverser::call_function(const Statement& source, const ExprPtr& seed, Block
     derivative_.is_pinned |=
         callee.is_pinned && !is_on_heap && instance_.timeline.span(&source).loop == nullptr;
   }
-  if (callee.has_seed) backward.push_back(is_real(seed->type) ? seed : address_of(seed));
+  call_backward(source, callee, std::move(backward), seed, out);
+  if (!callee.changes_forward) return;
+  replace_call(source, ir::call(callee.forward, std::move(forward)));
+  check_constructor(module_, instance_, original);
+}
+
+// `arguments` are those in front of the seed.
+void Reverser::call_backward(const Statement& source, const Derivative& callee,
+                             std::vector<ExprPtr> arguments, const ExprPtr& seed, Block& out) {
+  if (callee.has_seed) arguments.push_back(is_real(seed->type) ? seed : address_of(seed));
   Block after;
   for (const std::size_t index : callee.adjoints)
-    backward.push_back(argument_adjoint(source, index, out, after));
-
-  if (callee.changes_forward) replace_call(source, ir::call(callee.forward, std::move(forward)));
+    arguments.push_back(argument_adjoint(source, index, out, after));
   if (!callee.is_finished || !callee.backward->body.empty())
-    out.push_back(evaluate(ir::call(callee.backward, std::move(backward))));
+    out.push_back(evaluate(ir::call(callee.backward, std::move(arguments))));
   append(out, std::move(after));
-
-  if (callee.changes_forward) check_constructor(module_, instance_, original);
 }
 
 // A value that a rule reads.
@@ -194,7 +201,8 @@ void Reverser::call_rules(const Statement& source, const ExprPtr& seed, Block& o
   ExprPtr saved;
   if (callee.forward_rule) {
     const Rule& rule = *callee.forward_rule;
-    saved = slot(source, slot_name(source, callee.name), rule.saved);
+    saved = slot(source, slot_name(source, callee.name), rule.saved,
+                 "what the rule of " + callee.display + " saves");
     RuleCall forward;
     for (const Rule::Binding& binding : rule.bindings) {
       const bool is_saved = binding.role == Role::kSaved;

@@ -48,7 +48,7 @@ const Derivative& Derivatives::of(const Instance& instance) {
   Derivative& derivative = found->second;
   if (!is_new) return derivative;
   Module& module = workshop_.module;
-  derivative.stem = claim_stem(module, activity_, instance, {"_forward", "_backward"});
+  derivative.stem = claim_stem(module, activity_, instance, {"_forward", "_backward", "_vjp"});
   const std::string& scope = instance.function.scope;
   const bool is_abroad = instance.entry != nullptr && scope != module.home;
   derivative.saved = module.add_struct(
@@ -64,6 +64,12 @@ const Derivative& Derivatives::of(const Instance& instance) {
   };
   derivative.forward = pass("_forward");
   derivative.backward = pass("_backward");
+  if (instance.fusion.seed != nullptr) {
+    derivative.fused = pass("_vjp");
+    derivative.fused->is_derived = instance.entry == nullptr;
+  }
+  derivative.decisions = {&instance.function,
+                          derivative.stem + (derivative.fused != nullptr ? "_vjp" : "_backward")};
   Reverser(workshop_, *this, instance, derivative).run();
   derivative.is_finished = true;
   finished_.push_back(&derivative);
@@ -80,6 +86,7 @@ Reverser::Reverser(Workshop& workshop, Derivatives& derivatives, const Instance&
       availability_(instance),
       shadows_(workshop, instance),
       layout_(workshop.module, instance, derivative.stem, derivative.saved),
+      log_(workshop.module, instance, derivative.decisions),
       doubtful_(analysis::find_doubtful(instance)) {}
 
 // Without `read`, it chooses all that a recursive function might turn out to need.
@@ -98,7 +105,7 @@ void Reverser::choose_parameters(const std::set<const Variable*>* read) {
     const bool is_read = read != nullptr ? read->contains(parameter) : can_pass(instance_, parameter);
     if (takes_all ? !is_tensor(parameter) : is_read) derivative_.passed.push_back(i);
   }
-  derivative_.saves = read == nullptr || !layout_.is_empty();
+  derivative_.saves = read == nullptr || (!is_fused() && !layout_.is_empty());
   derivative_.is_pinned = derivative_.is_pinned || read == nullptr;
   if (read == nullptr) derivative_.saved->is_trivial = false;
   write_signatures();
@@ -184,11 +191,18 @@ void Reverser::run() {
   derivative_.returns_shadow = result_shadow_ != nullptr;
   if (instance_.is_recursive) choose_parameters(nullptr);
 
-  Block backward = instance_.entry != nullptr ? entry_prologue() : Block{};
-  append(backward, block(function.body));
-  const std::set<const Variable*> read = save_or_recompute(module_, instance_, backward, layout_, edits_);
+  log_.add_plans();
+  Block prologue = instance_.entry != nullptr ? entry_prologue() : Block{};
+  Block backward = block(function.body);
+  const std::set<const Variable*> read =
+      save_or_recompute(module_, instance_, backward, layout_, edits_, log_);
   if (!instance_.is_recursive) choose_parameters(&read);
-  Block forward = edits_.apply(function.body);
+  if (is_fused()) return finish_fused(std::move(prologue), std::move(backward));
+  append(prologue, std::move(backward));
+  finish_passes(edits_.apply(function.body), std::move(prologue));
+}
+
+void Reverser::finish_passes(Block forward, Block backward) {
   const std::size_t position = derivative_.passed.size();
   layout_.finish(forward, backward, derivative_.saves ? derivative_.forward->parameters.back() : nullptr,
                  derivative_.saves ? derivative_.backward->parameters[position] : nullptr);
@@ -210,6 +224,7 @@ void Reverser::run() {
   derivative_.forward->body = std::move(forward);
   derivative_.backward->body = std::move(backward);
   tidy_backward(*derivative_.backward);
+  gather_stencils(module_, *derivative_.backward);
 }
 
 }  // namespace adtool::transform

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "adtool/analysis/dependence.h"
 #include "transform/reverse.h"
 
 namespace adtool::transform {
@@ -64,14 +65,45 @@ Block Reverser::guarded(const Statement& source) {
                  std::move(reversed))};
 }
 
+// Puts back what the statement overwrote in the arrays that are rewound.
+Block Reverser::undo(const Statement& source) {
+  if (instance_.rewound.empty()) return {};
+  const Point before{&source, false};
+  const auto is_rewound = [&](const analysis::Location* location) {
+    const auto found = instance_.rewound.find(location->object);
+    return found != instance_.rewound.end() && found->second.from <= instance_.timeline.time(before);
+  };
+  const auto same_place = [&](const ExprPtr& place) { return deref(primal(address_of(place), before)); };
+  Block out;
+  for (const ExprPtr& place : analysis::overwritten_places(instance_, source)) {
+    if (std::ranges::none_of(instance_.memory.places(place), is_rewound)) continue;
+    if (source.kind == StatementKind::kSwap)
+      return {{.kind = StatementKind::kSwap,
+               .target = same_place(source.target),
+               .value = same_place(source.value)}};
+    out.push_back(assign(
+        same_place(place),
+        make({.kind = ExprKind::kPrimal, .type = place->type, .operands = {place, place}, .point = before})));
+  }
+  return out;
+}
+
 Block Reverser::block(const Block& source) {
   share_seed(source);
   Block body;
+  Block parts;
   for (const Statement& each : std::views::reverse(source)) {
     track_pointers(each);
-    for (Statement& reversed : guarded(each)) {
-      if (!reversed.origin && !is_compound(each)) reversed.origin = each.origin;
-      body.push_back(std::move(reversed));
+    if (instance_.fusion.statements.contains(&each)) {
+      parts.push_back(fuse(each, body));
+      continue;
+    }
+    // A callee's backward pass starts from the memory that the call left.
+    Block reversed = instance_.is_active_call(each) ? guarded(each) : undo(each);
+    append(reversed, instance_.is_active_call(each) ? undo(each) : guarded(each));
+    for (Statement& made : reversed) {
+      if (!made.origin && !is_compound(each)) made.origin = each.origin;
+      body.push_back(std::move(made));
     }
   }
   // Later declarations come first here, because they may need the adjoints of earlier ones.
@@ -81,9 +113,11 @@ Block Reverser::block(const Block& source) {
     heads.push_back(declare_adjoint(each));
     heads.push_back({declare(each.variable)});
   }
-  if (body.empty()) return body;
+  if (body.empty() && parts.empty()) return body;
   Block out;
   for (Block& head : std::views::reverse(heads)) append(out, std::move(head));
+  std::ranges::move(std::views::reverse(parts), std::back_inserter(out));
+  if (is_region(source)) start_region(source, out);
   append(out, std::move(body));
   return out;
 }
@@ -95,7 +129,8 @@ Block Reverser::loop(const Statement& source) {
   const std::optional<analysis::CountedLoop> counted = availability_.counted(source);
   Block out;
   if (!counted) {
-    const ExprPtr count = slot(source, "iterations", size_type());
+    const ExprPtr count = slot(source, "iterations", size_type(),
+                               "the number of iterations, which the loop's head does not tell");
     // A slot of an outer iteration starts without a value.
     if (instance_.timeline.span(&source).loop != nullptr)
       edits_.around[&source].before.push_back(assign(count, integer(0)));
@@ -107,7 +142,14 @@ Block Reverser::loop(const Statement& source) {
     const ExprPtr bound = recalled_bound(counted->bound, counter->type, before);
     if (counted->is_unit() && !counted->is_down) {
       out.push_back(SavedLayout::bounds_marker(source.label, first, bound));
-      out.push_back(count_down(counter, first, bound, std::move(body)));
+      // Compilers vectorise a loop that counts up far better.
+      if (analysis::is_parallel(instance_, source)) {
+        out.push_back(count_up(counter, first, bound, std::move(body)));
+        out.back().op = "parallel";
+        layout_.index_records(source);
+      } else {
+        out.push_back(count_down(counter, first, bound, std::move(body)));
+      }
     } else if (counted->is_unit()) {
       out.push_back(count_up(counter, offset(bound, 1), first, std::move(body)));
       out.back().value = compare("<=", use(counter), first);
@@ -247,7 +289,8 @@ Block Reverser::statement(const Statement& source) {
     }
     case StatementKind::kReached:
       if (Block body = block(source.body); !body.empty()) {
-        const ExprPtr reached = slot(source, "reached", bool_type(), literal(bool_type(), "false"));
+        const ExprPtr reached = slot(source, "reached", bool_type(), "whether an exit skipped what follows",
+                                     literal(bool_type(), "false"));
         edits_.starts[&source.body].push_back(assign(reached, literal(bool_type(), "true")));
         out.push_back(branch(reached, std::move(body)));
       }

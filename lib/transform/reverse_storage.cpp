@@ -26,8 +26,13 @@ Locations lengths_in(const analysis::Memory& memory, const ExprPtr& place) {
 }  // namespace
 
 ExprPtr Reverser::slot(const Statement& source, const std::string& name, const Type* type,
-                       ExprPtr initializer) {
-  return layout_.slot(instance_.timeline.span(&source).loop, name, type, std::move(initializer));
+                       const std::string& what, ExprPtr initializer) {
+  const Statement* loop = instance_.timeline.span(&source).loop;
+  ExprPtr made = layout_.slot(loop, name, type, std::move(initializer));
+  if (!layout_.is_local(loop))
+    log_.stored(DecisionLog::Kind::kSaved, source, nullptr, what, type, loop).subject =
+        '\'' + made->field->name + '\'';
+  return made;
 }
 
 void Reverser::restore_shape(const ExprPtr& shadow, const ExprPtr& place, Point point, Block& out) {
@@ -36,8 +41,8 @@ void Reverser::restore_shape(const ExprPtr& shadow, const ExprPtr& place, Point 
     out.push_back(shadows_.resized(shadow, primal(size_of(place), point)));
     return;
   }
-  const ExprPtr shape =
-      slot(*point.statement, describe(place) + "_shape", shadow->type, workshop_.types.zero(shadow->type));
+  const ExprPtr shape = slot(*point.statement, describe(place) + "_shape", shadow->type,
+                             "the lengths that an adjoint needs", workshop_.types.zero(shadow->type));
   shadows_.fit(shape, place, edits_.around[point.statement].saves_before);
   shadows_.fit(shadow, shape, out);
 }
@@ -76,12 +81,15 @@ Block Reverser::declare_adjoint(const Statement& declaration) {
   const bool is_forward = shadows_.is_in_forward(primal_variable);
   const bool is_backward = shadows_.is_in_backward(primal_variable);
 
+  // What the forward pass declares there, the backward pass sees too.
+  const bool is_in_scope = availability_.is_in_scope(primal_variable);
+
   if (is_pointer(type) && availability_.is_static(place)) {
     if (is_forward) {
       const ExprPtr start = shadows_.forward_pointer(declaration.value, declaration, before);
       before.push_back(declare(shadow, start));
     }
-    return is_backward
+    return is_backward && !(is_forward && is_in_scope)
                ? Block{declare(shadow, shadows_.adjoint_pointer(declaration.value, {&declaration, false}))}
                : Block{};
   }
@@ -91,7 +99,9 @@ Block Reverser::declare_adjoint(const Statement& declaration) {
   }
   const Block& scope = *instance_.timeline.span(&declaration).block;
   if (is_forward || (has_dynamic_shape(type) && !is_flat_vector(type))) {
-    Statement pinned = declare(shadow, slot(declaration, shadow->name, type, workshop_.types.zero(type)));
+    Statement pinned = declare(
+        shadow, slot(declaration, shadow->name, type,
+                     "an adjoint that the forward pass shapes or points into", workshop_.types.zero(type)));
     pinned.op = "&";
     before.insert(before.begin(), pinned);
     derivative_.is_pinned |= is_forward && instance_.timeline.span(&declaration).loop == nullptr;
@@ -100,13 +110,15 @@ Block Reverser::declare_adjoint(const Statement& declaration) {
       shadows_.fit(use(shadow), place, update);
       return update;
     });
-    return {pinned};
+    return is_in_scope ? Block{} : Block{pinned};
   }
   if (!is_vector(type)) return {declare(shadow, workshop_.types.zero(type))};
 
+  if (instance_.fusion.reshaped.contains(primal_variable)) return {declare(shadow)};
   ExprPtr length = primal(size_of(place), {&declaration, true});
   if (availability_.changes_after(*lengths_in(instance_.memory, place).begin(), {&declaration, true})) {
-    length = slot(declaration, primal_variable->name + "_size", size_type());
+    length =
+        slot(declaration, primal_variable->name + "_size", size_type(), "the length that an adjoint needs");
     after_each_reshaping(scope, &declaration, place, [&] { return Block{assign(length, size_of(place))}; });
   }
   if (!is_zero(workshop_.types.zero(type->element)))
@@ -118,7 +130,8 @@ void Reverser::allocate_shadow(const Statement& source) {
   const ExprPtr to = destination(source);
   Block& before = edits_.around[&source].before;
   const ExprPtr memory =
-      slot(source, "d_" + describe(to), vector_of(module_, workshop_.types.of(source.value->type->element)));
+      slot(source, "d_" + describe(to), vector_of(module_, workshop_.types.of(source.value->type->element)),
+           "the adjoint of memory on the heap");
   before.push_back(shadows_.resized(memory, source.value->operands[0]));
   const ExprPtr shadow = shadows_.forward_place(to, source, before);
   before.push_back(assign(shadow, address_of(element(memory, integer(0)))));

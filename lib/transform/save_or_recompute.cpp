@@ -30,13 +30,16 @@ bool is_summary(const ExprPtr& expr) {
 
 class Policy {
  public:
-  Policy(Module& module, const analysis::Instance& instance, SavedLayout& layout, ForwardEdits& edits)
-      : memory_(instance.memory),
+  Policy(Module& module, const analysis::Instance& instance, SavedLayout& layout, ForwardEdits& edits,
+         DecisionLog& log)
+      : instance_(instance),
+        memory_(instance.memory),
         timeline_(instance.timeline),
         availability_(instance),
         layout_(layout),
         edits_(edits),
-        slots_(module, instance, layout, edits) {}
+        log_(log),
+        slots_(module, instance, layout, edits, log) {}
 
   std::set<const Variable*> run(Block& backward) {
     std::vector<ExprPtr> needs;
@@ -97,6 +100,19 @@ class Policy {
     return value;
   }
 
+  // A variable is made again where the backward pass of its block starts.
+  template <class Get>
+  ExprPtr at_head(const Statement& declaration, const Get& get) {
+    const Block* outer = std::exchange(availability_.read_early_in, timeline_.span(&declaration).block);
+    ExprPtr value = get(declaration.value, Point{&declaration, false});
+    availability_.read_early_in = outer;
+    return value;
+  }
+
+  ExprPtr recall_start(const Statement& declaration) {
+    return at_head(declaration, [&](const ExprPtr& value, Point point) { return recall(value, point); });
+  }
+
   bool is_reversed_counter(const Variable* variable) {
     const Statement* loop = timeline_.declaration(variable);
     if (loop == nullptr || loop->kind != StatementKind::kLoop) return false;
@@ -113,7 +129,7 @@ class Policy {
     const bool is_free =
         variable->is_static ||
         (variable->type->is_trivial && !holds_real_pointers(variable->type) && is_pure(declared->value) &&
-         cost_of(timeline_.span(declared).loop, [&] { recall(declared->value, {declared, false}); }) == 0);
+         cost_of(timeline_.span(declared).loop, [&] { recall_start(*declared); }) == 0);
     return recomputed_[variable] = is_free;
   }
 
@@ -122,6 +138,7 @@ class Policy {
     const Variable* variable = expr->variable;
     if (variable->storage == Storage::kGlobal)
       return variable->is_const || is_stable(memory_.places(expr), point) ? expr : nullptr;
+    if (availability_.is_in_scope(variable)) return is_stable(memory_.places(expr), point) ? expr : nullptr;
     if (variable->storage == Storage::kParameter) {
       if (!timeline_.is_fixed(variable) || !is_small(variable->type)) return nullptr;
       if (cost_ == nullptr) passed_.insert(variable);
@@ -131,9 +148,9 @@ class Policy {
     if (!is_recomputed(variable)) return nullptr;
     if (cost_ == nullptr && !remade_.contains(variable)) {
       const Statement* declared = timeline_.declaration(variable);
-      Statement again = declare(
-          variable, variable->is_static ? declared->value : recall(declared->value, {declared, false}));
+      Statement again = declare(variable, variable->is_static ? declared->value : recall_start(*declared));
       remade_[variable] = std::move(again);
+      log_.add(DecisionLog::Kind::kRecomputed, *declared, expr, "it is cheap, and what it needs is at hand");
     }
     return expr;
   }
@@ -148,10 +165,13 @@ class Policy {
 
   // Lets a local array, vector or struct live in the saved struct.
   void keep(const Variable* variable) {
-    if (cost_ != nullptr || remade_.contains(variable)) return;
+    if (cost_ != nullptr || remade_.contains(variable) || availability_.is_in_scope(variable)) return;
     const Statement* declared = timeline_.declaration(variable);
     const ExprPtr home = layout_.slot(timeline_.span(declared).loop, variable->name, variable->type);
     edits_.around[declared].home = home;
+    log_.stored(DecisionLog::Kind::kKept, *declared, use(variable),
+                "the backward pass reads it where it is, without a copy", variable->type,
+                timeline_.span(declared).loop);
     remade_[variable] = declare(variable, home);
     remade_[variable].op = "&";
   }
@@ -194,8 +214,10 @@ class Policy {
     }
     const Statement* declared = expr->variable != nullptr ? timeline_.declaration(expr->variable) : nullptr;
     if (declared == nullptr || !availability_.is_static(expr)) return recall(expr, point);
+    if (availability_.is_in_scope(expr->variable)) return expr;
     if (!remade_.contains(expr->variable)) {
-      const ExprPtr start = pointer(declared->value, {declared, false});
+      const ExprPtr start =
+          at_head(*declared, [&](const ExprPtr& value, Point born) { return pointer(value, born); });
       if (cost_ == nullptr) remade_[expr->variable] = declare(expr->variable, start);
     }
     return expr;
@@ -219,6 +241,7 @@ class Policy {
     const Locations locations = memory_.places(expr);
     const ExprPtr whole = expr->kind == ExprKind::kSize ? expr->operands[0] : expr;
     if (const Variable* root = root_variable(whole); root != nullptr && root->storage != Storage::kGlobal) {
+      if (availability_.is_in_scope(root) && is_stable(locations, point)) return place(expr, point);
       if (ExprPtr length = expr->kind == ExprKind::kSize ? built_length(expr) : nullptr) return length;
       if (free_variable(use(root), point)) return place(expr, point);
       if (const ExprPtr saved = slots_.find(use(root), use(root), point);
@@ -235,7 +258,9 @@ class Policy {
       const Statement* born_in = timeline_.span(timeline_.declaration(local)).loop;
       const bool is_repeated =
           timeline_.span(point.statement).loop != born_in && slots_.varying_loop(expr, point) != born_in;
-      if (is_repeated || remade_.contains(local) || is_c_array(expr->type)) return place(expr, point);
+      if (is_repeated || remade_.contains(local) || is_c_array(expr->type) ||
+          instance_.rewound.contains(memory_.table().variable(local)))
+        return place(expr, point);
     }
     return save(expr, point);
   }
@@ -282,8 +307,11 @@ class Policy {
       return with_operands(expr, std::move(operands));
     };
     const auto compares_addresses = [](const ExprPtr& operand) { return is_pointer(operand->type); };
+    // A variable costs nothing, and compilers do not merge calls that may set errno.
+    const bool is_held =
+        is_call(expr) && expr->callee->is_formula() && layout_.is_local(timeline_.span(point.statement).loop);
     if (is_call(expr)
-            ? !can_call_again(expr, point)
+            ? is_held || !can_call_again(expr, point)
             : expr->kind == ExprKind::kFill || std::ranges::any_of(expr->operands, compares_addresses)) {
       return save(expr, point);
     }
@@ -318,11 +346,13 @@ class Policy {
     return is_pointer(expr->type) && !is_call(expr) ? pointer(expr, point) : compute(expr, point);
   }
 
+  const analysis::Instance& instance_;
   const analysis::Memory& memory_;
   const analysis::Timeline& timeline_;
   analysis::Availability availability_;
   SavedLayout& layout_;
   ForwardEdits& edits_;
+  DecisionLog& log_;
   Slots slots_;
 
   std::set<const Variable*> passed_;
@@ -335,8 +365,9 @@ class Policy {
 }  // namespace
 
 std::set<const Variable*> save_or_recompute(Module& module, const analysis::Instance& instance,
-                                            Block& backward, SavedLayout& layout, ForwardEdits& edits) {
-  return Policy(module, instance, layout, edits).run(backward);
+                                            Block& backward, SavedLayout& layout, ForwardEdits& edits,
+                                            DecisionLog& log) {
+  return Policy(module, instance, layout, edits, log).run(backward);
 }
 
 }  // namespace adtool::transform

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "transform/decision_log.h"
 #include "transform/saved_layout.h"
 
 namespace adtool::transform {
@@ -11,7 +12,7 @@ namespace adtool::transform {
 // Replaces every kPrimal in `backward`. There, a declaration of one of the function's own variables without a
 // value marks where that variable can be made again. Returns the parameters that the backward pass reads.
 std::set<const ir::Variable*> save_or_recompute(ir::Module& module, const analysis::Instance& instance,
-                                                ir::Block& backward, SavedLayout& layout,
-                                                ForwardEdits& edits);
+                                                ir::Block& backward, SavedLayout& layout, ForwardEdits& edits,
+                                                DecisionLog& log);
 
 }  // namespace adtool::transform

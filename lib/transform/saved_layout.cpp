@@ -25,7 +25,8 @@ int size_of_tree(const ExprPtr& expr) {
 void reuse_saved(Block& saves, Block& own) {
   const auto is_costly = [](const Statement& save) {
     return save.kind == StatementKind::kAssign && any_node(save.value, [](auto& node) {
-             return is_call(node) && node->callee != nullptr && !node->callee->is_cheap;
+             return is_call(node) && node->callee != nullptr &&
+                    (!node->callee->is_cheap || node->callee->is_formula());
            });
   };
   std::ranges::stable_sort(
@@ -49,20 +50,42 @@ void reuse_saved(Block& saves, Block& own) {
 
 Block live_in(const ExprPtr& slot, Statement declaration) {
   Block moved_in;
-  if (declaration.value && is_c_array(slot->type)) {
-    moved_in.push_back(evaluate(runtime_call(
-        void_type(), "ad::assign(" + hole(Hole::kPointee, 0) + ", " + hole(Hole::kValue, 1) + ')',
-        {address_of(slot), declaration.value})));
-  } else if (declaration.value) {
-    moved_in.push_back(assign(slot, declaration.value));
-  }
+  if (declaration.value) moved_in.push_back(assign_whole(slot, declaration.value));
   declaration.value = slot;
   declaration.op = "&";
   moved_in.push_back(std::move(declaration));
   return moved_in;
 }
 
+// Whether it can be evaluated in front of `loop`, even if that does not run, and keeps its value there.
+bool is_known_before(const analysis::Instance& instance, const ExprPtr& bound, const Statement& loop) {
+  const auto may_fail = [](const ExprPtr& node) {
+    if (node->kind == ExprKind::kDeref)
+      return node->operands[0]->variable == nullptr || !node->operands[0]->variable->is_reference;
+    return is_call(node) || is_real(node->type) || node->kind == ExprKind::kElement || node->text == "/" ||
+           node->text == "%" || (node->field != nullptr && !node->field->access.empty());
+  };
+  return !any_node(bound, may_fail) &&
+         !analysis::Availability(instance).is_written_in(instance.memory.reads(bound), &loop);
+}
+
+ExprPtr stack_call(const ExprPtr& stack, const std::string& method, const Type* result,
+                   const ExprPtr& argument = {}) {
+  std::vector<ExprPtr> operands = {address_of(stack)};
+  if (argument) operands.push_back(argument);
+  return runtime_call(result,
+                      hole(Hole::kMember, 0) + method + '(' + (argument ? hole(Hole::kValue, 1) : "") + ')',
+                      std::move(operands));
+}
+
 }  // namespace
+
+Statement assign_whole(const ExprPtr& target, const ExprPtr& value) {
+  if (!is_c_array(target->type)) return assign(target, value);
+  return evaluate(runtime_call(void_type(),
+                               "ad::assign(" + hole(Hole::kPointee, 0) + ", " + hole(Hole::kValue, 1) + ')',
+                               {address_of(target), value}));
+}
 
 Block ForwardEdits::apply(const Block& block) const {
   Block out;
@@ -85,6 +108,7 @@ Block ForwardEdits::apply(const Block& block) const {
     for (Block* part : {&edits.saves_before, &edits.before, &own, &edits.after, &edits.saves_after})
       append(out, std::move(*part));
   }
+  if (const auto end = ends.find(&block); end != ends.end()) append(out, end->second);
   return out;
 }
 
@@ -107,6 +131,14 @@ SavedLayout::Record& SavedLayout::record(const Statement* loop) {
 
 ExprPtr SavedLayout::slot(const Statement* loop, const std::string& name, const Type* type,
                           ExprPtr initializer) {
+  if (is_local(loop)) {
+    if (!initializer && type->is_trivial && type->is_default_constructible &&
+        type->kind != TypeKind::kOpaque && !type->is_generated)
+      initializer = zero(type);
+    local_slots_.push_back(
+        {declare(module_.local(name, type), std::move(initializer)), loop != nullptr ? loop->label : 0});
+    return use(local_slots_.back().declaration.variable);
+  }
   Record& holder = record(loop);
   std::string unique = name;
   while (holder.names[unique]++ > 0) unique = name + '_' + std::to_string(holder.names[name]++);
@@ -119,6 +151,42 @@ ExprPtr SavedLayout::slot(const Statement* loop, const std::string& name, const 
   return member(
       use(holder.variable),
       module_.add_field(*holder.type, {.name = unique, .type = type, .initializer = std::move(initializer)}));
+}
+
+bool SavedLayout::is_local(const Statement* loop) const {
+  return loop == nullptr ? instance_.fusion.seed != nullptr : instance_.fusion.statements.contains(loop);
+}
+
+// An inner loop indexes its records, so that it can still be vectorised.
+bool SavedLayout::is_indexed(const Statement& loop) const {
+  const std::optional<analysis::CountedLoop> counted = analysis::Availability(instance_).counted(loop);
+  return indexed_.contains(&loop) || (counted && counted->is_unit() && !counted->is_down &&
+                                      records_.at(&loop).variable->type->is_trivial && !has_inner_loop(loop));
+}
+
+// A fused iteration uses the memory of the one before. Any other stack is sized once, if its loops allow
+// that.
+void SavedLayout::prepare_stack(const Statement& loop, const ExprPtr& stack) {
+  std::vector<const Statement*> nest;
+  for (const Statement* each = &loop; each != nullptr; each = instance_.timeline.span(each).loop) {
+    if (is_local(each))
+      return before_iterations_[each->label].push_back(evaluate(stack_call(stack, "clear", void_type())));
+    nest.push_back(each);
+  }
+  if (nest.size() == 1 && is_indexed(loop)) return;
+  ExprPtr total;
+  for (const Statement* each : nest) {
+    const std::optional<analysis::CountedLoop> counted = analysis::Availability(instance_).counted(*each);
+    const analysis::Timeline::Span& span = instance_.timeline.span(each);
+    if (!counted || !counted->is_unit() || counted->is_down ||
+        (each != nest.back() && span.parent != span.loop) ||
+        !is_known_before(instance_, counted->first, *nest.back()) ||
+        !is_known_before(instance_, counted->bound, *nest.back()))
+      return;
+    const ExprPtr trips = bounds_marker(0, counted->first, counted->bound).value;
+    total = total ? binary(size_type(), "*", trips, total) : trips;
+  }
+  before_loops_[nest.back()->label].push_back(evaluate(stack_call(stack, "reserve", void_type(), total)));
 }
 
 const Type* SavedLayout::stack_of(const Type* type) {
@@ -144,20 +212,27 @@ void SavedLayout::add_stack_operations(Block& block, bool is_forward) {
       count = statement.value;
       continue;
     }
-    const auto found = statement.kind == StatementKind::kLoop ? loops_.find(statement.label) : loops_.end();
+    const bool is_loop = statement.kind == StatementKind::kLoop;
+    if (is_loop && is_forward) {
+      append(out, before_loops_[statement.label]);
+      const Block& first = before_iterations_[statement.label];
+      statement.body.insert(statement.body.begin(), first.begin(), first.end());
+    }
+    const auto found = is_loop ? loops_.find(statement.label) : loops_.end();
     if (found != loops_.end()) {
       const Statement& loop = *found->second;
       const Record& pushed = records_.at(&loop);
       const Type* item = pushed.variable->type;
-      const std::string operation = hole(Hole::kMember, 0) + (is_forward ? "push(" : "pop(");
+      const std::string operation = is_forward ? "push" : "pop";
       const std::optional<analysis::CountedLoop> counted = analysis::Availability(instance_).counted(loop);
-      ExprPtr place = runtime_call(item, operation + ')', {address_of(pushed.stack)});
-      // An inner loop indexes its records, so that it can still be vectorised.
-      if (counted && counted->is_unit() && !counted->is_down && item->is_trivial && !has_inner_loop(loop)) {
+      ExprPtr place = stack_call(pushed.stack, operation, item);
+      if (counted && is_indexed(loop)) {
         if (is_forward) count = bounds_marker(0, counted->first, counted->bound).value;
-        const Variable* items = module_.local(pushed.stack->field->name, pointer_to(item));
-        out.push_back(declare(items, runtime_call(items->type, operation + hole(Hole::kValue, 1) + ')',
-                                                  {address_of(pushed.stack), count})));
+        const std::string name = pushed.stack->field != nullptr
+                                     ? pushed.stack->field->name
+                                     : (is_forward ? "pushed_" : "popped_") + pushed.name;
+        const Variable* items = module_.local(name, pointer_to(item));
+        out.push_back(declare(items, stack_call(pushed.stack, operation, items->type, count)));
         const ExprPtr& first = count->operands[0];
         const ExprPtr index =
             is_zero(first) ? use(loop.variable) : binary(loop.variable->type, "-", use(loop.variable), first);
@@ -205,7 +280,10 @@ void SavedLayout::finish(Block& forward, Block& backward, const Variable* forwar
       pushed.type->global_spelling = named_type->global_spelling;
       name.insert(std::string("step").size(), "s");
     }
-    pushed.stack = slot(nullptr, name, stack_of(pushed.variable->type));
+    pushed.name = name;
+    pushed.stack = slot(nullptr, is_local(nullptr) && only != nullptr ? name + "_stack" : name,
+                        stack_of(pushed.variable->type));
+    prepare_stack(*loop, pushed.stack);
   }
   for (const bool is_forward : {true, false}) {
     Block& pass = is_forward ? forward : backward;

@@ -8,6 +8,7 @@
 
 #include "adtool/analysis/availability.h"
 #include "adtool/ir/module.h"
+#include "transform/join_passes.h"
 
 namespace adtool::transform {
 
@@ -20,12 +21,15 @@ struct ForwardEdits {
   };
 
   std::map<const ir::Statement*, Around> around;
-  std::map<const ir::Block*, ir::Block> starts;
+  std::map<const ir::Block*, ir::Block> starts, ends;
 
   [[nodiscard]] ir::Block apply(const ir::Block& block) const;
 };
 
-// The function has one record, and each loop that saves something pushes one for each iteration.
+ir::Statement assign_whole(const ir::ExprPtr& target, const ir::ExprPtr& value);
+
+// The function has one record, and each loop that saves something pushes one for each iteration. A fused
+// function or loop has local variables instead.
 class SavedLayout {
  public:
   SavedLayout(ir::Module& module, const analysis::Instance& instance, const std::string& stem,
@@ -35,6 +39,10 @@ class SavedLayout {
   ir::ExprPtr slot(const ir::Statement* loop, const std::string& name, const ir::Type* type,
                    ir::ExprPtr initializer = {});
   const ir::Type* stack_of(const ir::Type* type);
+  [[nodiscard]] bool is_local(const ir::Statement* loop) const;
+  [[nodiscard]] const std::vector<LocalSlot>& local_slots() const { return local_slots_; }
+  // Lets the backward pass take the records of a counted loop in any order.
+  void index_records(const ir::Statement& loop) { indexed_.insert(&loop); }
 
   // Marks, in front of a reversed counted loop, the bounds that its records can be popped in one go with.
   static ir::Statement bounds_marker(int label, ir::ExprPtr first, ir::ExprPtr bound);
@@ -52,17 +60,23 @@ class SavedLayout {
     const ir::Variable* variable = nullptr;
     std::map<std::string, int> names = {};
     ir::ExprPtr stack = {};
+    std::string name = {};  // of what the stack holds
   };
 
   Record& record(const ir::Statement* loop);
   void order_fields(const ir::Block& forward);
   void add_stack_operations(ir::Block& block, bool is_forward);
+  void prepare_stack(const ir::Statement& loop, const ir::ExprPtr& stack);
+  [[nodiscard]] bool is_indexed(const ir::Statement& loop) const;
 
   ir::Module& module_;
   const analysis::Instance& instance_;
   std::string stem_;
   std::map<const ir::Statement*, Record> records_;
   std::map<int, const ir::Statement*> loops_;  // by label
+  std::set<const ir::Statement*> indexed_;
+  std::vector<LocalSlot> local_slots_;
+  std::map<int, ir::Block> before_loops_, before_iterations_;  // in the forward pass, by label
 };
 
 }  // namespace adtool::transform

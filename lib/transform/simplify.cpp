@@ -14,33 +14,11 @@ using namespace ir;
 
 namespace {
 
-std::set<const Variable*> possibly_written(const Function& function) {
-  std::set<const Variable*> written;
-  std::set<const Expr*> only_read;
-  for_each_statement(function.body, [&](const Statement& statement) {
-    if (statement.target && statement.kind != StatementKind::kLoop)
-      written.insert(root_variable(statement.target));
-    if (statement.kind == StatementKind::kSwap) written.insert(root_variable(statement.value));
-    for (const ExprPtr& expr : {statement.target, statement.value}) {
-      for_each_node(expr, [&](const ExprPtr& node) {
-        for (std::size_t i = 0;
-             is_call(node) && i < std::min(node->operands.size(), node->callee->parameters.size()); ++i) {
-          if (node->callee->parameters[i]->type->const_element) only_read.insert(node->operands[i].get());
-        }
-        const bool is_exposed = node->kind == ExprKind::kAddressOf && !node->type->const_element &&
-                                !only_read.contains(node.get());
-        if (is_exposed || node->kind == ExprKind::kMove) written.insert(root_variable(node->operands[0]));
-      });
-    }
-  });
-  return written;
-}
-
 // The adjoint of a parameter is the caller's, so one that changes needs a local variable with its own. A
 // tensor always gets one, because its terms are summed before they join the caller's, and sums do not
 // associate.
 void copy_parameters(Module& module, Function& function) {
-  const std::set<const Variable*> written = possibly_written(function);
+  const std::set<const Variable*> written = possibly_written(function.body);
   Block copies;
   for (const Variable*& parameter : function.parameters) {
     if (parameter->is_reference || (parameter->is_copied && parameter->name.rfind("d_", 0) != 0) ||
@@ -174,6 +152,28 @@ void guard_rests(Block& block) {
 }
 
 }  // namespace
+
+std::set<const Variable*> possibly_written(const Block& block) {
+  std::set<const Variable*> written;
+  std::set<const Expr*> only_read;
+  for_each_statement(block, [&](const Statement& statement) {
+    if (statement.target && statement.kind != StatementKind::kLoop)
+      written.insert(root_variable(statement.target));
+    if (statement.kind == StatementKind::kSwap) written.insert(root_variable(statement.value));
+    for (const ExprPtr& expr : {statement.target, statement.value}) {
+      for_each_node(expr, [&](const ExprPtr& node) {
+        for (std::size_t i = 0;
+             is_call(node) && i < std::min(node->operands.size(), node->callee->parameters.size()); ++i) {
+          if (node->callee->parameters[i]->type->const_element) only_read.insert(node->operands[i].get());
+        }
+        const bool is_exposed = node->kind == ExprKind::kAddressOf && !node->type->const_element &&
+                                !only_read.contains(node.get());
+        if (is_exposed || node->kind == ExprKind::kMove) written.insert(root_variable(node->operands[0]));
+      });
+    }
+  });
+  return written;
+}
 
 void simplify(Module& module, Function& function) {
   copy_parameters(module, function);

@@ -82,6 +82,12 @@ ExprPtr Slots::save(const ExprPtr& value, const ExprPtr& source, Point point) {
   const Type* type = value->type;
   const bool is_summary = value->kind == ExprKind::kCast && holds_handles(value->operands[0]->type);
   const std::string name = describe(value) + (is_summary ? '_' + snake_case(type->name) : "");
+  if (!layout_.is_local(loop)) {
+    log_.stored(DecisionLog::Kind::kSaved, *point.statement, source,
+                value == source ? log_.why_saved(value, point)
+                                : "the backward pass needs the adjoint that it points to",
+                type, loop);
+  }
   ExprPtr slot;
   if (type->is_default_constructible) {
     slot = layout_.slot(loop, name, type);

@@ -4,19 +4,22 @@
 #include <map>
 #include <unordered_map>
 
+#include "transform/decision_log.h"
 #include "transform/saved_layout.h"
 
 namespace adtool::transform {
 
 class Slots {
  public:
-  Slots(ir::Module& module, const analysis::Instance& instance, SavedLayout& layout, ForwardEdits& edits)
+  Slots(ir::Module& module, const analysis::Instance& instance, SavedLayout& layout, ForwardEdits& edits,
+        DecisionLog& log)
       : module_(module),
         instance_(instance),
         timeline_(instance.timeline),
         availability_(instance),
         layout_(layout),
-        edits_(edits) {}
+        edits_(edits),
+        log_(log) {}
 
   // `value` changes only when `source` does; they differ for a shadow pointer.
   [[nodiscard]] ir::ExprPtr find(const ir::ExprPtr& value, const ir::ExprPtr& source, ir::Point point) const;
@@ -46,6 +49,7 @@ class Slots {
   analysis::Availability availability_;
   SavedLayout& layout_;
   ForwardEdits& edits_;
+  DecisionLog& log_;
   std::unordered_map<std::size_t, std::multimap<int, Store>> stores_;  // by the value's hash, then by time
 };
 

@@ -1,7 +1,7 @@
-// Passes that make generated code read as if written by hand. None of them changes a result.
+// Passes that make generated code read as if written by hand.
 #pragma once
 
-#include "adtool/ir/function.h"
+#include "adtool/ir/module.h"
 
 namespace adtool::transform {
 
@@ -10,8 +10,13 @@ bool copies_handle(const ir::ExprPtr& value);
 
 // Puts temporaries back into their expressions, and drops what only the analyses needed.
 void tidy_forward(ir::Function& function);
+// The same, but it keeps the comments.
+void fold_temporaries(ir::Function& function);
 
 // Declares each adjoint at its first use, with its first term as its value.
+void sink_zeros(ir::Block& backward);
+void mark_constants(ir::Function& function);
+// Both of those, and the two that follow.
 void tidy_backward(ir::Function& function);
 
 // Frees each saved tensor and each tensor adjoint at its last use.
@@ -19,5 +24,8 @@ void release_tensors(ir::Function& backward);
 
 // Removes the variables that nothing reads.
 void remove_unused(ir::Function& function);
+
+// Splits each reversed stencil into two loops that can be vectorised. Terms are summed in another order.
+void gather_stencils(ir::Module& module, ir::Function& backward);
 
 }  // namespace adtool::transform

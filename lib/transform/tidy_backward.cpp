@@ -121,22 +121,29 @@ void inline_taken_seeds(Block& block) {
 
 }  // namespace
 
-void tidy_backward(Function& function) {
+void sink_zeros(Block& backward) {
   Variables unaliased;
-  for_each_statement(function.body, [&](const Statement& statement) {
+  for_each_statement(backward, [&](const Statement& statement) {
     if (statement.kind == StatementKind::kDeclare && statement.op != "&" && is_real(statement.variable->type))
       unaliased.insert(statement.variable);
     if (statement.kind != StatementKind::kDeclare || !is_pointer(statement.variable->type)) return;
     for_each_node(statement.value, [&](const ExprPtr& node) { unaliased.erase(node->variable); });
   });
-  remove_unused(function);
-  for_each_block(function.body, [&](Block& block) {
+  for_each_block(backward, [&](Block& block) {
     block = Sinker(unaliased).run(std::move(block));
     inline_taken_seeds(block);
   });
+}
+
+void tidy_backward(Function& function) {
+  remove_unused(function);
+  sink_zeros(function.body);
   remove_unused(function);
   release_tensors(function);
+  mark_constants(function);
+}
 
+void mark_constants(Function& function) {
   Variables changed;
   for_each_statement(function.body, [&](const Statement& statement) {
     if (statement.target && statement.kind != StatementKind::kLoop)

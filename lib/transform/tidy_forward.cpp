@@ -132,10 +132,16 @@ bool copies_handle(const ExprPtr& value) {
 }
 
 void tidy_forward(Function& function) {
+  for_each_block(function.body, [](Block& block) {
+    for (Statement& statement : block) statement.origin = nullptr;
+  });
+  fold_temporaries(function);
+}
+
+void fold_temporaries(Function& function) {
   for_each_block(function.body, [&](Block& block) {
     Block out;
     for (Statement& statement : block) {
-      statement.origin = nullptr;
       if (is_plain_scope(statement)) {
         append(out, std::move(statement.body));
       } else if (!is_redundant(statement, function)) {

@@ -61,6 +61,7 @@ Block clear_globals(Workshop& workshop, const analysis::Instance& instance) {
 
 Function* both_passes(Module& module, const analysis::Instance& instance, const Derivative& derivative,
                       bool takes_seed) {
+  if (derivative.fused != nullptr && takes_seed) return derivative.fused;
   const Function& function = instance.function;
   const std::vector<const Variable*>& backward = derivative.backward->parameters;
   const std::vector<const Variable*> adjoints(
@@ -71,6 +72,14 @@ Function* both_passes(Module& module, const analysis::Instance& instance, const 
   wrapper->parameters = function.parameters;
   if (takes_seed && seed != nullptr) wrapper->parameters.push_back(seed);
   wrapper->parameters.insert(wrapper->parameters.end(), adjoints.begin(), adjoints.end());
+
+  if (derivative.fused != nullptr) {
+    std::vector<ExprPtr> given;
+    for (const Variable* parameter : derivative.fused->parameters)
+      given.push_back(parameter == seed ? literal(seed->type, "1") : use(parameter));
+    wrapper->body = {return_value(call(derivative.fused, std::move(given)))};
+    return wrapper;
+  }
 
   const Variable* saved = module.local("saved", derivative.saved);
   const Variable* result = is_void(function.result) ? nullptr : module.local("result", function.result);

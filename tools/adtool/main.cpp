@@ -51,7 +51,7 @@ int main(int argc, char** argv) {
   const std::vector<std::string> compiler_flags(std::min(flags + 1, argv + argc), argv + argc);
 
   cl::HideUnrelatedOptions(option_category());
-  for (cl::SubCommand* command : {&generate_command(), &verify_command()})
+  for (cl::SubCommand* command : {&generate_command(), &explain_command(), &verify_command()})
     cl::HideUnrelatedOptions(option_category(), *command);
   cl::SetVersionPrinter([](llvm::raw_ostream& out) {
     out << "adtool version " ADTOOL_VERSION "\nClang version " LLVM_VERSION_STRING "\n";
@@ -61,11 +61,13 @@ int main(int argc, char** argv) {
     return kWrongUsage;
   try {
     if (generate_command()) return run_generate(compiler_flags);
+    if (explain_command()) return run_explain(compiler_flags);
     if (verify_command()) return run_verify(compiler_flags);
   } catch (const std::exception& error) {
     llvm::WithColor::error(llvm::errs(), "adtool") << error.what() << '\n';
     return kRefused;
   }
-  llvm::WithColor::error(llvm::errs(), "adtool") << "name a subcommand: generate or verify (see --help)\n";
+  llvm::WithColor::error(llvm::errs(), "adtool")
+      << "name a subcommand: generate, explain or verify (see --help)\n";
   return kWrongUsage;
 }

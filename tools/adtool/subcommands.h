@@ -35,6 +35,9 @@ class ModelOptions {
 llvm::cl::SubCommand& generate_command();
 int run_generate(const std::vector<std::string>& compiler_flags);
 
+llvm::cl::SubCommand& explain_command();
+int run_explain(const std::vector<std::string>& compiler_flags);
+
 llvm::cl::SubCommand& verify_command();
 int run_verify(const std::vector<std::string>& compiler_flags);
 

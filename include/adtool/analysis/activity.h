@@ -7,6 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "adtool/analysis/fusion.h"
+#include "adtool/analysis/rewinding.h"
 #include "adtool/analysis/timeline.h"
 #include "adtool/ir/module.h"
 
@@ -30,6 +32,10 @@ struct Instance {
   bool is_called = false;  // with a derivative
   bool is_recursive = false;
 
+  Locations pointed_to = {};
+  Fusion fusion = {};
+  std::map<const Location*, Rewound, ByCreation> rewound = {};
+
   // What its callers allow, together. See availability.h.
   std::set<std::pair<const Location*, const Location*>> aliases = {};
   Locations resized = {};      // lengths that change between its call and the matching backward call
@@ -42,6 +48,8 @@ struct Instance {
   [[nodiscard]] bool is_varied(const ir::ExprPtr& expr) const;
   [[nodiscard]] bool is_active(const ir::Variable* variable) const;
   [[nodiscard]] bool is_active(const Locations& locations) const;
+  // Whether only its own name leads to the variable.
+  [[nodiscard]] bool is_plain_local(const ir::Variable* variable) const;
   [[nodiscard]] bool has_active_result() const { return varied.contains(memory.result()); }
   // The instance that a call runs, if an argument is varied.
   [[nodiscard]] Instance* callee(const ir::ExprPtr& call) const;

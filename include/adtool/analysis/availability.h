@@ -7,7 +7,8 @@
 
 namespace adtool::analysis {
 
-// Tells each instance what its callers alias and overwrite.
+// Tell each instance what its callers alias, and what they overwrite.
+void share_aliases(const Activity& activity);
 void share_contexts(const Activity& activity);
 
 // A loop whose counter can be run backwards: `for (i = first; i < or > bound; i += stride)`.
@@ -29,13 +30,20 @@ class Availability {
   // The time of the last write in [from, to], or -1.
   [[nodiscard]] int last_write(const Locations& locations, int from, int to) const;
   [[nodiscard]] bool is_written_in(const Locations& locations, const ir::Statement* statement) const;
-  // By this function, in a later statement or iteration.
+  // The region around the statement (see fusion.h); the body of a function that is not fused.
+  [[nodiscard]] const ir::Block* region(const ir::Statement* statement) const;
+  // Whether the function is fused, and the variable is still in scope where its uses are reversed.
+  [[nodiscard]] bool is_in_scope(const ir::Variable* variable) const;
+  // By this function, in a later statement or iteration, before the backward pass of `point` starts.
   [[nodiscard]] bool changes_after(const Location* location, ir::Point point) const;
   // The same for a vector's length, which a caller may change too before the backward pass comes back here.
   [[nodiscard]] bool is_resized(const Location* location, ir::Point point) const;
-  // Whether the backward pass can read the caller's memory again.
+  // Whether it changes, and the backward pass has not undone that by the time that it reverses `point`.
+  [[nodiscard]] bool is_lost(const Location* location, ir::Point point) const;
+  // Whether the backward pass can read the caller's memory, or a variable that is in scope, again.
   [[nodiscard]] bool is_stable(const Location* location, ir::Point point) const;
 
+  [[nodiscard]] bool can_keep(const ir::Variable* variable) const;
   // The local variable that all of `locations` lie in, if it could live in the saved struct instead.
   [[nodiscard]] const ir::Variable* keepable(const Locations& locations, ir::Point point) const;
   // Whether the pointer can be worked out again from variables and indices.
@@ -46,7 +54,13 @@ class Availability {
 
   [[nodiscard]] std::optional<CountedLoop> counted(const ir::Statement& loop) const;
 
+  // Set while a value is read at the start of this block's backward pass, not where its statement is
+  // reversed.
+  const ir::Block* read_early_in = nullptr;
+
  private:
+  [[nodiscard]] bool is_undone(const Location* location, ir::Point point) const;
+
   const Instance& instance_;
   const Timeline& timeline_;
 };

@@ -14,6 +14,7 @@ struct GenerateOptions {
   std::vector<std::string> functions;      // besides those marked AD_DIFFERENTIABLE
   std::vector<std::string> const_parameters;
   std::filesystem::path build_directory;  // holds compile_commands.json; may be empty
+  bool explains = false;
   std::vector<std::string> compiler_flags;
   bool reverse = true, forward = false, hvp = false, jacobian = false;
 };
@@ -40,6 +41,7 @@ struct Generated {
   std::string header_name, header;  // model.ad.h
   std::string source_name, source;  // model.ad.cpp
   std::string fields;               // the ad::Fields that only the source has, for a model that is no header
+  std::string explanation;          // if the options ask for it
   std::vector<EntryPoint> entry_points;
   std::vector<std::string> compiler_flags;  // the -I, -D and -std flags that the model was parsed with
 };

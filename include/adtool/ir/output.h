@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "adtool/ir/decision.h"
 #include "adtool/ir/module.h"
 
 namespace adtool::ir {
@@ -22,6 +23,7 @@ struct Output {
 
   std::vector<const Function*> functions = {};       // apart from cycles, callees first
   std::vector<const Function*> call_operators = {};  // those of them that closures need as operator()
+  std::vector<Decisions> decisions = {};             // callees first
   std::vector<const Variable*> globals = {};
   std::vector<const Type*> walked = {};  // the structs that get an ad::Fields
   std::vector<Interface> interfaces = {};

@@ -10,4 +10,10 @@ namespace adtool::transform {
 // own.
 void simplify(ir::Module& module, ir::Function& function);
 
+// Turns each loop marked AD_CHECKPOINT into calls of a new checkpointed function. It comes before `simplify`.
+void split_checkpointed_loops(ir::Module& module, ir::Function& function);
+
+// The variables that the block may change by name, or whose address it hands out.
+std::set<const ir::Variable*> possibly_written(const ir::Block& block);
+
 }  // namespace adtool::transform

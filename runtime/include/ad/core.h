@@ -20,6 +20,7 @@
 #include "ad/detail/order.h"
 #include "ad/fields.h"
 #include "ad/objects.h"
+#include "ad/row.h"
 #include "ad/scratch.h"
 #include "ad/special.h"
 #include "ad/stack.h"

@@ -23,8 +23,8 @@ constexpr std::size_t trip_count(T first, U bound, S stride = 1) {
          1;
 }
 
-// All pushes come before all pops. An item never moves, even when the stack does, and lives as long as the
-// stack. T may be incomplete where the stack is declared.
+// All pushes come before all pops. An item never moves, even when the stack does, and lives until the
+// stack is cleared. T may be incomplete where the stack is declared.
 template <class T>
 class Stack {
  public:
@@ -40,14 +40,29 @@ class Stack {
     if (last_ != nullptr) last_->release(last_, pushed_to_);
   }
 
+  // Makes room for `count` more items in one piece.
+  void reserve(std::size_t count) {
+    if (static_cast<std::size_t>(limit_ - pushed_to_) < count) [[unlikely]]
+      grow(count);
+  }
+
+  // Starts afresh, and keeps the newest piece of memory.
+  void clear() {
+    if (last_ == nullptr) return;
+    if (last_->previous != nullptr) release(last_->previous, last_->previous->end);
+    destroy(last_->begin, pushed_to_);
+    last_->previous = nullptr;
+    current_ = last_;
+    top_ = pushed_to_ = last_->begin;
+  }
+
   // Items are default-initialised, so plain numbers hold no value yet.
   T& push() { return *push(1); }
   T& pop() { return *pop(1); }
 
   // `count` adjacent items, which one pop of the same count returns.
   T* push(std::size_t count) {
-    if (static_cast<std::size_t>(limit_ - pushed_to_) < count) [[unlikely]]
-      grow(count);
+    reserve(count);
     T* items = pushed_to_;
     if constexpr (std::is_trivially_destructible_v<T>) {
       for (std::size_t i = 0; i < count; ++i) ::new (static_cast<void*>(items + i)) T;
@@ -78,11 +93,15 @@ class Stack {
   };
 
   // The standard library's templates would make each kind of item several times as slow to compile.
+  static void destroy(T* begin, T* end) {
+    if constexpr (!std::is_trivially_destructible_v<T>) {
+      for (T* item = begin; item != end; ++item) item->~T();
+    }
+  }
+
   static void release(Chunk* last, T* end) {
     while (last != nullptr) {
-      if constexpr (!std::is_trivially_destructible_v<T>) {
-        for (T* item = last->begin; item != end; ++item) item->~T();
-      }
+      destroy(last->begin, end);
       Chunk* previous = last->previous;
       ::operator delete(last);
       last = previous;

@@ -14,7 +14,7 @@ void energy_backward(const double* x, int n, double d_result, double* d_x) {
   // return sum;
   const double d_sum = d_result;
 
-  for (int i = n - 1; i >= 1; --i) {
+  for (int i = 1; i < n; ++i) {
     const double gap = x[i] - x[i - 1];
 
     // sum += gap * gap;
