@@ -9,10 +9,12 @@
 #include <exception>
 #include <stdexcept>
 
+#include "adtool/analysis/straight_through.h"
 #include "adtool/driver/resources.h"
 #include "adtool/emit/explanation.h"
 #include "adtool/emit/files.h"
 #include "adtool/frontend/parse.h"
+#include "adtool/frontend/taped_source.h"
 #include "adtool/transform/differentiate.h"
 
 namespace adtool {
@@ -86,6 +88,7 @@ EntryPoint describe(const ir::Output::Interface& interface, bool exports_passes)
                    .saved_type = exports_passes ? interface.saved->global_spelling : "",
                    .parameters = {},
                    .examples = interface.entry->examples,
+                   .is_callable = interface.entry->is_callable,
                    .has_grad = interface.has_grad,
                    .uses_tensors = interface.uses_tensors};
   for (std::size_t i = 0; i < function.parameters.size(); ++i) {
@@ -121,6 +124,9 @@ std::optional<Generated> compile(const GenerateOptions& options) {
   const std::string include = include_of(model, folder, generated.compiler_flags);
 
   const bool succeeded = frontend::parse(request, [&](ir::Module& module) {
+    for (const ir::Function& function : module.functions()) {
+      if (analysis::has_straight_through_rule(function)) generated.straight_through = function.display;
+    }
     const ir::Output output =
         transform::differentiate(module, {options.reverse, options.forward, options.hvp, options.jacobian});
     if (!module.refusals().empty()) return;
@@ -132,6 +138,7 @@ std::optional<Generated> compile(const GenerateOptions& options) {
     generated.source = emit::format(files.source, folder / generated.source_name, model);
     generated.fields = files.private_fields;
     if (options.explains) generated.explanation = emit::explain(module, output);
+    generated.walks = files.walks;
     for (const ir::Output::Interface& interface : output.interfaces)
       generated.entry_points.push_back(describe(interface, files.exports_passes));
 
@@ -151,20 +158,32 @@ std::optional<Generated> compile(const GenerateOptions& options) {
   return succeeded ? std::optional(std::move(generated)) : std::nullopt;
 }
 
-}  // namespace
-
-std::optional<Generated> generate(const GenerateOptions& options) {
-  std::optional<Generated> generated;
+template <class Work>
+auto on_large_stack(const Work& work) {
+  decltype(work()) result;
   std::exception_ptr failure;
   llvm::thread(std::optional(kStackBytes), [&] {
     try {
-      generated = compile(options);
+      result = work();
     } catch (...) {
       failure = std::current_exception();
     }
   }).join();
   if (failure) std::rethrow_exception(failure);
-  return generated;
+  return result;
+}
+
+}  // namespace
+
+std::optional<Generated> generate(const GenerateOptions& options) {
+  return on_large_stack([&] { return compile(options); });
+}
+
+std::optional<std::string> rewrite_for_scalar_tape(const fs::path& file,
+                                                   const std::vector<std::string>& flags) {
+  frontend::Request request{file, {}, {}, flags};
+  request.flags.insert(request.flags.end(), {"-isystem", runtime_include_directory().string()});
+  return on_large_stack([&] { return frontend::taped_source(request); });
 }
 
 }  // namespace adtool

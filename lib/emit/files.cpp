@@ -59,6 +59,17 @@ std::string exposures(const PrivateFields& private_fields) {
   return text.empty() ? text : '\n' + text;
 }
 
+std::string walks(const Module& module, const Output& output, PrivateFields& private_fields) {
+  Scoped text;
+  for (const auto& [field, key] : private_fields.all())
+    text.add(module.home, false, "struct " + key->spelling + ";\n");
+  text.add("", false, exposures(private_fields));
+  for (const Type* walked : output.walked) {
+    if (!walked->is_generated) text.add("", false, fields_of(walked, private_fields));
+  }
+  return text.finish();
+}
+
 }  // namespace
 
 Files emit(Module& module, const Output& output, const FileNames& names) {
@@ -74,6 +85,7 @@ Files emit(Module& module, const Output& output, const FileNames& names) {
     (is_header || !(walked->is_in_source || walked->is_generated) ? public_fields : files.private_fields) +=
         fields_of(walked, private_fields);
   }
+  files.walks = walks(module, output, private_fields);
   files.exports_passes = is_header || (types.stand_alone() && private_fields.all().empty());
 
   // Another model's output may use the same names for its own structs.

@@ -10,6 +10,7 @@
 #include <exception>
 #include <stdexcept>
 
+#include "frontend/command_line.h"
 #include "frontend/entries.h"
 #include "frontend/marks.h"
 
@@ -112,6 +113,8 @@ class BeforeFolderExists : public llvm::vfs::ProxyFileSystem {
   std::string prefix_;
 };
 
+}  // namespace
+
 std::vector<std::string> command_line(const Request& request, const std::filesystem::path& file,
                                       std::vector<std::string> extra) {
   std::vector<std::string> words = {ADTOOL_CLANG_PATH,
@@ -131,8 +134,6 @@ std::vector<std::string> command_line(const Request& request, const std::filesys
   words.insert(words.end(), {"-x", "c++", "--", file.string()});
   return words;
 }
-
-}  // namespace
 
 bool is_header(const std::filesystem::path& model) {
   const std::string extension = model.extension().string();

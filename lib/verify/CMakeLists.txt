@@ -14,6 +14,7 @@ add_library(adtool_verify STATIC
   files.cpp
   process.cpp
   program_folder.cpp
+  scalar_tape.cpp
   toolchain.cpp
   verify.cpp)
 target_include_directories(adtool_verify PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/$<CONFIG>")

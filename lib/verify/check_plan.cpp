@@ -8,6 +8,7 @@
 
 #include "check_source.h"
 #include "files.h"
+#include "scalar_tape.h"
 
 namespace adtool {
 namespace {
@@ -116,16 +117,18 @@ CheckPlan plan_check(const VerifyOptions& options, const fs::path& folder) {
   // The output for a header includes it, and the header need not be fit for two translation units. The output
   // for a source file repeats what it needs of it, so the two cannot share one.
   std::vector<std::string> includes;
-  std::string fields;
   if (is_source(plan.model)) {
     includes = {plan.model.filename().string(), generated->header_name};
-    fields = generated->fields;
   } else {
     includes = {implementation.sources[0].filename().string(), generated->header_name};
     plan.other_sources.erase(plan.other_sources.begin());
   }
   plan.main_source = folder / "adtool_check.cpp";
-  write_whole_file(plan.main_source, check_source(generated->entry_points, includes, fields));
+  const std::string tape_obstacle =
+      has_scalar_tape(generated->entry_points) ? build_scalar_tape(plan, *generated) : "";
+  write_whole_file(
+      plan.main_source,
+      check_source(*generated, includes, is_source(plan.model) ? generated->fields : "", tape_obstacle));
   return plan;
 }
 

@@ -15,6 +15,7 @@ struct CheckPlan {
   std::filesystem::path model;
   std::filesystem::path main_source;
   std::vector<std::filesystem::path> other_sources;
+  std::filesystem::path tape_source;                 // of the program for the scalar tape, if there is one
   std::vector<std::filesystem::path> quote_folders;  // searched for `#include "..."`
   std::vector<std::string> flags;                    // that the model was parsed with
   bool uses_tensors = false;

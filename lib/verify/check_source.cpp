@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/raw_ostream.h>
 
 namespace adtool {
 namespace {
@@ -33,14 +34,19 @@ std::string returning(const EntryPoint& entry, const std::string& call) {
   return entry.result_type == "void" ? call + ";\n    return verifier::NoResult();" : "return " + call + ";";
 }
 
-void write_parameters(std::ostream& out, const EntryPoint& entry) {
+// The tape's program has the model alone, and the check has its derivatives too.
+enum class Side { kTape, kCheck };
+
+void write_parameters(std::ostream& out, const EntryPoint& entry, Side side) {
   Words types;
+  Words adjoint_types;
   Words descriptions;
   bool result_is_taken = false;
   for (const EntryPoint::Parameter& parameter : entry.parameters) {
     const std::string name = parameter.name.empty() ? "#" + std::to_string(types.size()) : parameter.name;
     result_is_taken = result_is_taken || name == "result";
     types.push_back(parameter.type);
+    adjoint_types.push_back(parameter.adjoint_type.empty() ? parameter.type : parameter.adjoint_type);
     descriptions.push_back("{\"" + name + "\", " + (parameter.adjoint_type.empty() ? "false, " : "true, ") +
                            (parameter.written ? "true}" : "false}"));
   }
@@ -50,10 +56,12 @@ void write_parameters(std::ostream& out, const EntryPoint& entry) {
       << "  static constexpr bool kHasGrad = " << (entry.has_grad ? "true" : "false") << ";\n"
       << "  static constexpr std::array<verifier::Parameter, " << types.size() << "> kParameters{{"
       << listed(descriptions) << "}};\n"
-      << "  using Types = verifier::ParameterTypes<" << listed(types) << ">;\n";
+      << "  using Types = verifier::ParameterTypes<" << listed(types) << ">;\n"
+      << "  using AdjointTypes = verifier::ParameterTypes<"
+      << listed(side == Side::kCheck ? adjoint_types : types) << ">;\n";
 }
 
-void write_entries(std::ostream& out, const EntryPoint& entry) {
+void write_entries(std::ostream& out, const EntryPoint& entry, Side side) {
   Words arguments;
   Words adjoints;
   for (std::size_t i = 0; i < entry.parameters.size(); ++i) {
@@ -68,6 +76,10 @@ void write_entries(std::ostream& out, const EntryPoint& entry) {
   const std::string seeded = call("_vjp", arguments + Words{"seed"} + adjoints);
 
   out << "\n  static auto reference(auto& a) {\n    " << returning(entry, call("", arguments)) << "\n  }\n";
+  if (side == Side::kTape) {
+    out << "  struct Saved {};\n  static constexpr bool kIsReferenceOnly = true;\n";
+    return;
+  }
   if (entry.saved_type.empty()) {
     out << "  struct Saved {};\n";
   } else {
@@ -86,18 +98,20 @@ void write_entries(std::ostream& out, const EntryPoint& entry) {
   }
 }
 
-}  // namespace
-
-bool uses_tensors(const std::vector<EntryPoint>& entry_points) {
-  return std::ranges::any_of(entry_points, &EntryPoint::uses_tensors);
+bool can_make_inputs(const EntryPoint& entry) {
+  return entry.examples.empty() && entry.is_callable && !entry.uses_tensors;
 }
 
-std::string check_source(const std::vector<EntryPoint>& entry_points,
-                         const std::vector<std::string>& includes, const std::string& fields) {
-  std::ostringstream out;
-  out << "// Written by `adtool verify`: checks a model's derivatives on its examples.\n"
-      << "#include <ad/detail/verify/check.h>\n\n"
-      << "#define main main_of_the_model\n";
+std::string string_literal(const std::string& text) {
+  std::string literal;
+  llvm::raw_string_ostream(literal).write_escaped(text);
+  return '"' + literal + '"';
+}
+
+// All that comes before `main`.
+void write_examples(std::ostream& out, const std::vector<EntryPoint>& entry_points, const Words& includes,
+                    const std::string& fields, Side side) {
+  out << "#include <ad/detail/verify/check.h>\n\n#define main main_of_the_model\n";
   for (const std::string& file : includes) {
     if (file.find_first_of("\"\n\r") != std::string::npos) {
       throw std::runtime_error("cannot #include '" + file + "': rename it without quotes and line breaks");
@@ -110,15 +124,16 @@ std::string check_source(const std::vector<EntryPoint>& entry_points,
   Words examples;
   for (std::size_t i = 0; i < entry_points.size(); ++i) {
     const EntryPoint& entry = entry_points[i];
-    if (entry.examples.empty()) {
+    if (entry.examples.empty() && !can_make_inputs(entry)) {
       examples.push_back("{\"" + entry.name + "\", false, nullptr, nullptr}");
       continue;
     }
     const std::string function = "Function" + std::to_string(i);
     out << "\nstruct " << function << " {\n";
-    write_parameters(out, entry);
-    write_entries(out, entry);
+    write_parameters(out, entry, side);
+    write_entries(out, entry, side);
     out << "};\n";
+    if (entry.examples.empty()) examples.push_back("verifier::made_example<" + function + ">()");
     for (const std::string& example : entry.examples) {
       examples.push_back(llvm::join_items("", "verifier::example<", function, ", ", global(example), ">(\"",
                                           llvm::StringRef(example).ltrim(':'), "\")"));
@@ -127,10 +142,46 @@ std::string check_source(const std::vector<EntryPoint>& entry_points,
 
   out << "\nconst std::vector<verifier::Example> kExamples{\n";
   for (const std::string& example : examples) out << "    " << example << ",\n";
-  out << "};\n\n}  // namespace adtool_check\n\n"
-      << "int main(int argc, char** argv) {\n"
-      << "  return ad::detail::verify::run_checks(argc, argv, adtool_check::kExamples, "
-      << (uses_tensors(entry_points) ? "ad::detail::verify::tensor_support()" : "nullptr") << ");\n}\n";
+  out << "};\n\n}  // namespace adtool_check\n\n";
+}
+
+}  // namespace
+
+bool uses_tensors(const std::vector<EntryPoint>& entry_points) {
+  return std::ranges::any_of(entry_points, &EntryPoint::uses_tensors);
+}
+
+bool has_scalar_tape(const std::vector<EntryPoint>& entry_points) {
+  return !uses_tensors(entry_points) && std::ranges::any_of(entry_points, [](const EntryPoint& entry) {
+    return !entry.examples.empty() || can_make_inputs(entry);
+  });
+}
+
+std::string check_source(const Generated& generated, const std::vector<std::string>& includes,
+                         const std::string& fields, const std::string& tape_obstacle) {
+  const std::vector<EntryPoint>& entry_points = generated.entry_points;
+  std::ostringstream out;
+  out << "// Written by `adtool verify`: checks a model's derivatives on its examples.\n";
+  write_examples(out, entry_points, includes, fields, Side::kCheck);
+  out << "int main(int argc, char** argv) {\n  ad::detail::verify::Setting setting;\n";
+  if (uses_tensors(entry_points)) out << "  setting.tensors = ad::detail::verify::tensor_support();\n";
+  if (!tape_obstacle.empty()) {
+    out << "  setting.tape_obstacle = " << string_literal(tape_obstacle) << ";\n";
+  } else if (has_scalar_tape(entry_points)) {
+    out << "  setting.tape_program = \"adtool_tape\";\n";
+  }
+  if (!generated.straight_through.empty())
+    out << "  setting.straight_through = " << string_literal(generated.straight_through) << ";\n";
+  out << "  return ad::detail::verify::run_checks(argc, argv, adtool_check::kExamples, setting);\n}\n";
+  return out.str();
+}
+
+std::string tape_source(const Generated& generated, const std::string& model) {
+  std::ostringstream out;
+  out << "#include <ad/objects.h>\n";
+  write_examples(out, generated.entry_points, {model}, generated.walks, Side::kTape);
+  out << "int main(int argc, char** argv) {\n"
+      << "  return ad::detail::verify::serve_tape(argc, argv, adtool_check::kExamples);\n}\n";
   return out.str();
 }
 

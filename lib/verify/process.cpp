@@ -32,12 +32,13 @@ class InterruptGuard {
 
 }  // namespace
 
-Ending run_program(const std::vector<std::string>& command, const std::filesystem::path& output) {
+Ending run_program(const std::vector<std::string>& command, const std::filesystem::path& output, bool quiet) {
   const llvm::ErrorOr<std::string> program = llvm::sys::findProgramByName(command[0]);
   if (!program) throw std::runtime_error("cannot find the program '" + command[0] + "'");
   const std::vector<llvm::StringRef> words(command.begin(), command.end());
   std::filesystem::remove(output);  // a redirection does not truncate
-  const std::array<std::optional<llvm::StringRef>, 3> redirects{std::nullopt, output.native(), std::nullopt};
+  std::array<std::optional<llvm::StringRef>, 3> redirects{std::nullopt, output.native(), std::nullopt};
+  if (quiet) redirects[2] = redirects[1];
 
   const InterruptGuard guard;
   Ending ending;

@@ -12,8 +12,9 @@ struct Ending {
   std::string signal;  // its description
 };
 
-// Sends standard output to `output`. Throws std::runtime_error if the program cannot start, or if the user
-// interrupts it, so that the caller still cleans up.
-Ending run_program(const std::vector<std::string>& command, const std::filesystem::path& output);
+// Sends standard output to `output`, and with `quiet` standard error too. Throws std::runtime_error if the
+// program cannot start, or if the user interrupts it, so that the caller still cleans up.
+Ending run_program(const std::vector<std::string>& command, const std::filesystem::path& output,
+                   bool quiet = false);
 
 }  // namespace adtool

@@ -90,10 +90,30 @@ Flags portable_flags(const CheckPlan& plan) {
   return flags;
 }
 
-std::string project_text(const CheckPlan& plan, const Places& places, const Flags& flags) {
+void write_target(std::ostream& out, const char* name, const std::vector<fs::path>& sources,
+                  const CheckPlan& plan, const Places& places, const Flags& flags) {
   const auto here = [&](const fs::path& path) {
     return "${CMAKE_CURRENT_SOURCE_DIR}/" + escaped(places.of(path).generic_string());
   };
+  out << "\nadd_executable(" << name;
+  for (const fs::path& source : sources) out << "\n  \"" << here(source) << '"';
+  out << ")\ntarget_link_libraries(" << name << " PRIVATE "
+      << (plan.uses_tensors ? "ad::verify_tensors" : "ad::verify") << ")\n";
+  for (const fs::path& folder : flags.include_folders) {
+    out << "target_include_directories(" << name << " PRIVATE \"" << here(folder) << "\")\n";
+  }
+  out << "target_compile_options(" << name << " PRIVATE -O1 -UNDEBUG -ffp-contract=off -w"
+      << (plan.uses_tensors ? "" : " -D_GLIBCXX_ASSERTIONS");
+  for (const fs::path& folder : plan.quote_folders) out << "\n  \"-iquote" << here(folder) << '"';
+  for (const std::string& option : flags.options) out << "\n  \"" << escaped(option) << '"';
+  out << ")\n";
+  for (const std::string& option : flags.options) {
+    if (option.starts_with("-f"))
+      out << "target_link_options(" << name << " PRIVATE \"" << escaped(option) << "\")\n";
+  }
+}
+
+std::string project_text(const CheckPlan& plan, const Places& places, const Flags& flags) {
   std::ostringstream out;
   out << "# Written by `adtool verify`. To run the check:\n"
       << "#   cmake -S . -B build && cmake --build build --parallel 4 && build/adtool_check\n"
@@ -105,21 +125,13 @@ std::string project_text(const CheckPlan& plan, const Places& places, const Flag
       << (plan.uses_tensors
               ? "list(APPEND CUDNN_FRONTEND_ROOT \"${CMAKE_CURRENT_SOURCE_DIR}/cudnn-frontend\")\n"
                 "include(adtool/cmake/cuda.cmake)\nadd_subdirectory(adtool/runtime)\n"
-              : "add_subdirectory(adtool/runtime/verify)\n")
-      << "\nadd_executable(adtool_check \"" << here(plan.main_source) << '"';
-  for (const fs::path& source : plan.other_sources) out << "\n  \"" << here(source) << '"';
-  out << ")\ntarget_link_libraries(adtool_check PRIVATE "
-      << (plan.uses_tensors ? "ad::verify_tensors" : "ad::verify") << ")\n";
-  for (const fs::path& folder : flags.include_folders) {
-    out << "target_include_directories(adtool_check PRIVATE \"" << here(folder) << "\")\n";
-  }
-  out << "target_compile_options(adtool_check PRIVATE -O1 -UNDEBUG -ffp-contract=off -w";
-  for (const fs::path& folder : plan.quote_folders) out << "\n  \"-iquote" << here(folder) << '"';
-  for (const std::string& option : flags.options) out << "\n  \"" << escaped(option) << '"';
-  out << ")\n";
-  for (const std::string& option : flags.options) {
-    if (option.starts_with("-f"))
-      out << "target_link_options(adtool_check PRIVATE \"" << escaped(option) << "\")\n";
+              : "add_subdirectory(adtool/runtime/verify)\n");
+  std::vector<fs::path> sources = plan.other_sources;
+  sources.insert(sources.begin(), plan.main_source);
+  write_target(out, "adtool_check", sources, plan, places, flags);
+  if (!plan.tape_source.empty()) {
+    write_target(out, "adtool_tape", {plan.tape_source}, plan, places, flags);
+    out << "add_dependencies(adtool_check adtool_tape)\n";
   }
   return out.str();
 }

@@ -49,6 +49,8 @@ Command compiler_command(const CheckPlan& plan, const Command& inputs) {
   // A tensor model only calls the library, while finite differences run plain C++ thousands of times. A fused
   // multiply-add on one side alone would change an output's bits.
   append(command, {"-std=c++20", plan.uses_tensors ? "-O0" : "-O1", "-ffp-contract=off", "-w"});
+  // Made inputs may be too short, which has to show.
+  if (!plan.uses_tensors) command.emplace_back("-D_GLIBCXX_ASSERTIONS");
   append(command, split_list(build_settings::kFlags));
   command.push_back("-I" + runtime_include_directory().string());
   for (const fs::path& folder : plan.quote_folders) append(command, {"-iquote", folder.string()});
@@ -121,6 +123,15 @@ fs::path build_check(const CheckPlan& plan) {
   return program;
 }
 
+std::optional<std::string> build_tape_program(const CheckPlan& plan, const fs::path& source) {
+  // It runs the model only five times.
+  Command inputs{"-O0", "-o", fs::path(source).replace_extension().string(), source.string()};
+  append(inputs, split_list(build_settings::kPlainLibraries));
+  const fs::path log = plan.folder / "compiler.log";
+  if (run_program(compiler_command(plan, inputs), log, /*quiet=*/true).status == 0) return std::nullopt;
+  return read_whole_file(log);
+}
+
 std::set<fs::path> files_of_check(const CheckPlan& plan) {
   const fs::path dependencies = plan.folder / "adtool_check.d";
   const auto files_of = [&](const fs::path& source) {
@@ -131,6 +142,7 @@ std::set<fs::path> files_of_check(const CheckPlan& plan) {
   std::set<fs::path> files = files_of(plan.main_source);
   require_model(plan, files);
   for (const fs::path& source : plan.other_sources) files.merge(files_of(source));
+  if (!plan.tape_source.empty()) files.insert(plan.tape_source);
   return files;
 }
 

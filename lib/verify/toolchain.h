@@ -2,14 +2,19 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <set>
 
 #include "check_plan.h"
 
 namespace adtool {
 
-// Both throw std::runtime_error after the compiler has printed its diagnostics, and if the check would not
-// include the model itself.
+// Builds `source` into the executable of its name without the extension. If it cannot, returns what the
+// compiler said.
+std::optional<std::string> build_tape_program(const CheckPlan& plan, const std::filesystem::path& source);
+
+// These two throw std::runtime_error after the compiler has printed its diagnostics, and if the check would
+// not include the model itself.
 
 // Returns the executable, which is in the plan's folder.
 std::filesystem::path build_check(const CheckPlan& plan);

@@ -4,15 +4,21 @@ find_package(nlohmann_json 3.9 REQUIRED)
 add_library(ad_verify STATIC
   against_differences.cpp
   against_reference.cpp
+  against_scalar_tape.cpp
   check_example.cpp
+  child_process.cpp
   extrapolation.cpp
+  find_inputs.cpp
+  input_maker.cpp
   last_words.cpp
   leaves.cpp
   report.cpp
   report_json.cpp
   rounding_error.cpp
   run_checks.cpp
+  serve_tape.cpp
   subject.cpp
+  tape_messages.cpp
   values.cpp)
 add_library(ad::verify ALIAS ad_verify)
 target_compile_features(ad_verify PUBLIC cxx_std_20)

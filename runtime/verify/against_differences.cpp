@@ -44,7 +44,8 @@ struct ProbedInput {
 
 class Differences {
  public:
-  Differences(const Subject& subject, const Trial& trial) : subject_(subject), trial_(trial) {
+  Differences(const Subject& subject, const Trial& trial, double hidden_epsilon)
+      : subject_(subject), trial_(trial), epsilon_(hidden_epsilon) {
     const LeafAccess& access = subject.context().access;
     for (const std::vector<Leaf>* leaves : {&subject.inputs(), &subject.first_run().outputs()}) {
       for (const Leaf& leaf : *leaves) {
@@ -151,7 +152,7 @@ class Differences {
   const Subject& subject_;
   const Trial& trial_;
   std::vector<Values> outputs_;  // in the order of the seeds
-  double epsilon_ = 0;
+  double epsilon_;
 };
 
 std::string place_text(const Probe& probe, const Layout& layout) {
@@ -177,6 +178,7 @@ Finding judge_probe(Finding finding, const Probe& probe, const Values& gradient,
     finding.reason = place + " is " + number_text(actual, 1e-9) + " and finite differences give " +
                      number_text(expected, 1e-9) + " (allowed error " + number_text(finding.tolerance) + ")";
   } else if (uncertainty > kCoarsest * size && probe.slope.rough) {
+    finding.on_kink = true;
     finding.reason =
         "finite differences do not settle for " + place + ": move the example off its kink or jump";
   } else if (uncertainty > kCoarsest * size && size > 0) {
@@ -243,9 +245,10 @@ std::vector<std::size_t> inputs_to_probe(const Subject& subject, bool of_tensors
   return indices;
 }
 
-void check(const Subject& subject, const std::vector<std::size_t>& indices, Findings& gradients) {
+void check(const Subject& subject, const std::vector<std::size_t>& indices, double hidden_epsilon,
+           Findings& gradients) {
   std::vector<Trial> trials = make_trials(subject);
-  const Differences differences(subject, trials[0]);
+  const Differences differences(subject, trials[0], hidden_epsilon);
   const std::size_t most_elements =
       std::clamp(kElementBudget / indices.size(), kFewestElements, kMostElements);
   std::vector<ProbedInput> inputs;
@@ -266,15 +269,16 @@ void check(const Subject& subject, const std::vector<std::size_t>& indices, Find
 
 }  // namespace
 
-void check_against_differences(const Subject& subject, bool of_tensors, Findings& gradients) {
+void check_against_differences(const Subject& subject, bool of_tensors, double hidden_epsilon,
+                               Findings& gradients) {
   const std::vector<std::size_t> indices = inputs_to_probe(subject, of_tensors);
   if (indices.empty()) return;
   if (!subject.has_narrow_tensors()) {
-    check(subject, indices, gradients);
+    check(subject, indices, hidden_epsilon, gradients);
     return;
   }
   try {
-    check(subject.widened(), indices, gradients);
+    check(subject.widened(), indices, hidden_epsilon, gradients);
   } catch (const std::exception& error) {
     for (const std::size_t index : indices) {
       Finding finding;

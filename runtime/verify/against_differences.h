@@ -8,7 +8,8 @@
 namespace ad::detail::verify {
 
 // Checks the gradients of numbers, and with `of_tensors` those of tensors too. Any tensors are in float64 for
-// this, on both sides.
-void check_against_differences(const Subject& subject, bool of_tensors, Findings& gradients);
+// this, on both sides. `hidden_epsilon` is that of a narrow type that only the inside of the function has.
+void check_against_differences(const Subject& subject, bool of_tensors, double hidden_epsilon,
+                               Findings& gradients);
 
 }  // namespace ad::detail::verify

@@ -1,11 +1,14 @@
 #include "check_example.h"
 
 #include <algorithm>
+#include <cmath>
 #include <exception>
 #include <utility>
 
 #include "against_differences.h"
 #include "against_reference.h"
+#include "against_scalar_tape.h"
+#include "find_inputs.h"
 
 namespace ad::detail::verify {
 namespace {
@@ -38,9 +41,12 @@ void require_owned(Call& call, const std::vector<Leaf>& leaves) {
 
 Subject make_subject(const Context& context, const Placement& placement) {
   TensorSupport* tensors = context.access.tensors();
-  context.enter({Verdict::kUndecided, context.example.name + std::string("()")});
+  context.enter(
+      {Verdict::kUndecided, context.recipe ? "making the inputs" : context.example.name + std::string("()")});
   if (tensors != nullptr) tensors->reset(context.seed, {"cpu", "float32"});
-  std::unique_ptr<Call> call = context.example.make();
+  const Recipe recipe = context.recipe.value_or(Recipe());
+  InputMaker maker(recipe);
+  std::unique_ptr<Call> call = context.recipe ? context.example.make_up(maker) : context.example.make();
   const std::vector<Leaf> leaves = call->leaves(Part::kArguments);
   require_visible(leaves);
   require_owned(*call, leaves);
@@ -77,6 +83,41 @@ const Finding* choose(const Finding* by_tape, const Finding* by_differences) {
   return confirmed ? by_tape : by_differences;
 }
 
+// Such a rule is not meant to agree with any oracle, and so a difference proves no fault.
+Finding excused(Finding finding, const std::string& straight_through) {
+  if (finding.verdict != Verdict::kDifferent || straight_through.empty() || !(finding.error > 0) ||
+      !std::isfinite(finding.error))
+    return finding;
+  finding.verdict = Verdict::kUndecided;
+  finding.reason += ", but the rule of " + straight_through +
+                    " gives a derivative to a function that has none. Written as `x + detach(g(x) - x)`, a "
+                    "straight-through gradient can be checked";
+  return finding;
+}
+
+// Returns the gradients that the tape for tensors cannot vouch for.
+Findings check_numbers(const Subject& subject, bool of_tensors, ExampleReport& report) {
+  const ScalarTapeFindings by_tape = check_against_scalar_tape(subject);
+  if (!by_tape.obstacle.empty())
+    report.notes.push_back("finite differences stand in, as the model does not run on the scalar tape: " +
+                           by_tape.obstacle);
+  if (by_tape.has_stops) {
+    report.notes.emplace_back("the model stops a derivative, so finite differences do not apply");
+    return by_tape.gradients;
+  }
+  Findings by_differences;
+  check_against_differences(subject, of_tensors, by_tape.epsilon, by_differences);
+  if (!by_differences.all().empty() && subject.has_narrow_tensors()) {
+    report.notes.emplace_back("finite differences run both sides with the tensors in float64");
+  }
+  Findings gradients;
+  for (const Finding& finding : by_differences.all()) {
+    const Finding* taped = by_tape.gradients.find(finding.name);
+    gradients.add(taped != nullptr ? reconcile(*taped, finding) : finding);
+  }
+  return gradients;
+}
+
 void run(const Context& context, const Placement& placement, ExampleReport& report) {
   const Subject subject = make_subject(context, placement);
   require_visible(subject.first_run().outputs());
@@ -102,21 +143,18 @@ void run(const Context& context, const Placement& placement, ExampleReport& repo
     report.notes.push_back("what is written to '" + output.name + "' is not compared, for lack of a plain " +
                            report.function + "_forward; its gradient is");
   }
-  Findings by_differences;
-  check_against_differences(subject, escape != nullptr, by_differences);
-  if (!by_differences.all().empty() && subject.has_narrow_tensors()) {
-    report.notes.emplace_back("finite differences run both sides with the tensors in float64");
-  }
+  const Findings numbers = check_numbers(subject, escape != nullptr, report);
 
   bool shows_something = false;
   for (const Leaf& input : subject.inputs()) {
     const std::string name = gradient_name(input.name);
-    if (const Finding* finding = choose(by_tape.gradients.find(name), by_differences.find(name))) {
-      report.findings.add(*finding);
+    if (const Finding* finding = choose(by_tape.gradients.find(name), numbers.find(name))) {
+      report.findings.add(excused(*finding, context.straight_through));
       shows_something = shows_something || !finding->empty;
     }
   }
   if (!shows_something && report.verdict() <= Verdict::kNumeric) {
+    report.shows_nothing = true;
     throw CannotDecide{"no gradient differs from zero on this example, so it shows nothing"};
   }
 }
@@ -129,13 +167,17 @@ void check_example(const Context& context, const Placement& placement, ExampleRe
     report.reason = std::move(reason);
   };
   report.function = context.example.function;
-  if (context.example.name == nullptr) {
-    stop(Verdict::kUndecided, "it has no example. Write one beside it: AD_EXAMPLE(" + report.function +
+  if (context.example.name == nullptr && !context.recipe) {
+    const char* cause = context.example.make_up != nullptr
+                            ? "it fails, or gives no finite result, on all the inputs that adtool made"
+                            : "adtool cannot make inputs of its parameters' types";
+    stop(Verdict::kUndecided, std::string("it has no example, and ") + cause +
+                                  ". Write one beside it: AD_EXAMPLE(" + report.function +
                                   ") auto example() { return std::tuple{/* its arguments */}; }");
     return;
   }
-  report.example = context.example.name;
-  if (context.example.make == nullptr) {
+  if (!context.recipe) report.example = context.example.name;
+  if (!context.recipe && context.example.make == nullptr) {
     stop(Verdict::kUndecided,
          "the example does not fit: it must return a copyable std::tuple with an element of the right type "
          "for each parameter, and a std::vector for a pointer");
@@ -149,7 +191,10 @@ void check_example(const Context& context, const Placement& placement, ExampleRe
     context.enter(stage);
   };
   try {
-    run({context.example, context.access, context.seed, enter}, placement, report);
+    Context tracked = context;
+    tracked.enter = enter;
+    if (context.recipe) report.notes.push_back(recipe_text(context.example, *context.recipe));
+    run(tracked, placement, report);
   } catch (const CannotDecide& limit) {
     stop(Verdict::kUndecided, limit.reason);
   } catch (const std::exception& error) {

@@ -62,9 +62,13 @@ LastWords::LastWords() : output_(dup(STDOUT_FILENO)) {
 
 // Standard output stays redirected, for what the model's destructors print.
 LastWords::~LastWords() {
+  disown();
+  close(output_);
+}
+
+void LastWords::disown() {
   speaker = nullptr;
   for (const FatalSignal& fatal : kFatalSignals) std::signal(fatal.number, SIG_DFL);
-  close(output_);
 }
 
 void LastWords::prepare(std::string report, int status) {

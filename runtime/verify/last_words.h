@@ -18,6 +18,9 @@ class LastWords {
   // Returns false if the report could not be written.
   [[nodiscard]] bool print(const std::string& report) const;
 
+  // For a child process, whose end is not the check's.
+  static void disown();
+
  private:
   static void speak();
   static void on_signal(int number);

@@ -37,7 +37,8 @@ std::string coverage(const ExampleReport& example) {
 
 std::string example_text(const ExampleReport& example) {
   std::string text =
-      example.function + (example.example.empty() ? "" : " on " + example.example + "()") + '\n';
+      example.function +
+      (example.example.empty() ? "" : " on " + example.example + (example.is_made ? "" : "()")) + '\n';
   std::size_t name_width = 0;
   std::size_t layout_width = 0;
   for (const Finding& finding : example.findings.all()) {

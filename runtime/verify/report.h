@@ -23,7 +23,8 @@ struct Finding {
   Layout layout;
   Oracle oracle = Oracle::kReference;
   Verdict verdict = Verdict::kUndecided;
-  bool empty = false;  // the reference's values are zero, or lost in its rounding error
+  bool empty = false;    // the reference's values are zero, or lost in its rounding error
+  bool on_kink = false;  // finite differences do not settle
   double error = 0;
   double tolerance = 0;
   std::optional<std::size_t> element;  // the worst one, if the verdict is `different`
@@ -58,6 +59,8 @@ struct ExampleReport {
   // What stopped the check, if anything did.
   Verdict failure = Verdict::kBitwise;
   std::string reason;
+  bool is_made = false;        // the verifier made the inputs
+  bool shows_nothing = false;  // it is undecided only because every gradient is zero
 
   [[nodiscard]] Verdict verdict() const;
 };

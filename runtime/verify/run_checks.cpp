@@ -2,12 +2,14 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdio>
+#include <filesystem>
 #include <initializer_list>
 #include <stdexcept>
 #include <string_view>
 
 #include "ad/detail/verify/check.h"
 #include "check_example.h"
+#include "find_inputs.h"
 #include "last_words.h"
 
 namespace ad::detail::verify {
@@ -82,10 +84,47 @@ bool is_for_another_overload(const Example& example, const std::vector<Example>&
   return fits_another && is_served;
 }
 
+// Several points, since one takes only some of the branches. A point where every gradient is zero does not
+// count.
+void check_made_inputs(Context context, const Placement& placement, std::vector<ExampleReport>& reports) {
+  constexpr int kPoints = 3;
+  constexpr int kMostAttempts = 12;
+  int points = 0;
+  std::optional<ExampleReport> empty;
+  for (int attempt = 0; attempt < kMostAttempts && points < kPoints; ++attempt) {
+    context.recipe = find_recipe(context.example, context.seed * kMostAttempts + attempt);
+    if (!context.recipe) break;
+    ExampleReport& report = reports.emplace_back();
+    report.is_made = true;
+    report.example = "made inputs " + std::to_string(points + 1);
+    check_example(context, placement, report);
+    if (report.shows_nothing) {
+      empty = std::move(report);
+      reports.pop_back();
+    } else {
+      points = report.verdict() <= Verdict::kNumeric ? points + 1 : kPoints;
+    }
+  }
+  if (points > 0) return;
+  context.recipe.reset();
+  if (empty) {
+    reports.push_back(*std::move(empty));
+  } else {
+    check_example(context, placement, reports.emplace_back());
+  }
+}
+
+std::string beside_this_program(const char* name) {
+  std::error_code ignored;
+  return *name == 0
+             ? ""
+             : std::filesystem::read_symlink("/proc/self/exe", ignored).replace_filename(name).string();
+}
+
 }  // namespace
 
 int run_checks(int argc, const char* const* argv, const std::vector<Example>& examples,
-               TensorSupport* tensors) {
+               const Setting& setting) {
   Options options;
   try {
     options = parse_options(argc, argv);
@@ -111,8 +150,19 @@ int run_checks(int argc, const char* const* argv, const std::vector<Example>& ex
   };
   for (const Example& example : examples) {
     if (is_for_another_overload(example, examples)) continue;
-    check_example({example, LeafAccess(tensors), options.seed, enter}, options.placement,
-                  report.examples.emplace_back());
+    const Context context{.example = example,
+                          .access = LeafAccess(setting.tensors),
+                          .seed = options.seed,
+                          .enter = enter,
+                          .example_index = static_cast<std::size_t>(&example - examples.data()),
+                          .tape_program = beside_this_program(setting.tape_program),
+                          .tape_obstacle = setting.tape_obstacle,
+                          .straight_through = setting.straight_through};
+    if (example.make_up != nullptr) {
+      check_made_inputs(context, options.placement, report.examples);
+    } else {
+      check_example(context, options.placement, report.examples.emplace_back());
+    }
   }
   if (!last_words.print(render())) {
     std::perror("error: cannot write the report");

@@ -28,6 +28,10 @@ struct Context {
   LeafAccess access;
   std::uint64_t seed;
   std::function<void(const Stage&)> enter;
+  std::size_t example_index = 0;
+  std::optional<Recipe> recipe = {};  // where the inputs are made
+  // As in Setting, but the program has its whole path.
+  std::string tape_program = {}, tape_obstacle = {}, straight_through = {};
 };
 
 // One way to call the derivative.

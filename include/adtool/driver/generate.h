@@ -33,6 +33,7 @@ struct EntryPoint {
   std::string saved_type;
   std::vector<Parameter> parameters;
   std::vector<std::string> examples;  // qualified names of its AD_EXAMPLE functions
+  bool is_callable = false;           // by its name alone
   bool has_grad = false;
   bool uses_tensors = false;
 };
@@ -42,12 +43,18 @@ struct Generated {
   std::string source_name, source;  // model.ad.cpp
   std::string fields;               // the ad::Fields that only the source has, for a model that is no header
   std::string explanation;          // if the options ask for it
+  std::string walks;                // all ad::Fields, for use without the output
   std::vector<EntryPoint> entry_points;
+  std::string straight_through;  // a function whose rule gives it a derivative that it does not have
   std::vector<std::string> compiler_flags;  // the -I, -D and -std flags that the model was parsed with
 };
 
 // Writes no file. Returns nothing after printing diagnostics to stderr.
 std::optional<Generated> generate(const GenerateOptions& options);
+
+// The program in `file` with a recording scalar for each floating-point type. Nothing if it has errors.
+std::optional<std::string> rewrite_for_scalar_tape(const std::filesystem::path& file,
+                                                   const std::vector<std::string>& flags);
 
 // Writes both files into `directory`, each whole or not at all. Throws std::runtime_error.
 void write_files(const Generated& generated, const std::filesystem::path& directory);

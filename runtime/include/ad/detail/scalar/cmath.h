@@ -88,8 +88,8 @@ AD_DETAIL_UNARY(log10, 1 / x / std::log(10.0));
 AD_DETAIL_UNARY(log1p, 1 / (1 + x));
 AD_DETAIL_UNARY(sqrt, 0.5 / r);
 AD_DETAIL_UNARY(cbrt, std::pow(r, -2) / 3);
-AD_DETAIL_UNARY(erf, std::exp(-x* x) * 2 / std::sqrt(std::numbers::pi));
-AD_DETAIL_UNARY(erfc, std::exp(-x* x) * -2 / std::sqrt(std::numbers::pi));
+AD_DETAIL_UNARY(erf, std::exp(-(x* x)) * 2 / std::sqrt(std::numbers::pi));
+AD_DETAIL_UNARY(erfc, std::exp(-(x* x)) * -2 / std::sqrt(std::numbers::pi));
 AD_DETAIL_UNARY(lgamma, ad::digamma(x));
 AD_DETAIL_UNARY(tgamma, ad::digamma(x) * r);
 AD_DETAIL_UNARY(fabs, x == 0 ? 0 : std::copysign(1, x));
@@ -207,9 +207,7 @@ struct std::numeric_limits<ad::detail::scalar::Scalar<T>> : numeric_limits<T> {
   static constexpr Scalar lowest() { return numeric_limits<T>::lowest(); }
   static constexpr Scalar epsilon() { return numeric_limits<T>::epsilon(); }
   static constexpr Scalar infinity() { return numeric_limits<T>::infinity(); }
-  static constexpr Scalar quiet_NaN() {
-    return numeric_limits<T>::quiet_NaN();
-  }  // NOLINT(readability-identifier-naming)
+  static constexpr Scalar quiet_NaN() { return numeric_limits<T>::quiet_NaN(); }
   static constexpr Scalar denorm_min() { return numeric_limits<T>::denorm_min(); }
 };
 

@@ -25,14 +25,7 @@ concept Builtin = std::is_arithmetic_v<T> || std::is_enum_v<T>;
 template <class... T>
 concept Operands = (kIsScalar<T> || ...) && ((kIsScalar<T> || Builtin<T>) && ...);
 
-// `int i = x` needs an implicit conversion, and with one `c ? x : 0` is ambiguous.
-#ifdef AD_DETAIL_IMPLICIT_INTEGERS
-constexpr bool kImplicitIntegers = true;
-#else
-constexpr bool kImplicitIntegers = false;
-#endif
-
-// It copies as bytes, as the number that it stands for does.
+// It copies as bytes, as the number that it stands for does, and starts with that number.
 template <class T>
 struct Scalar {
   T value;
@@ -48,7 +41,7 @@ struct Scalar {
 
   template <Builtin U>
     requires(!std::is_floating_point_v<U>)
-  constexpr explicit(!kImplicitIntegers) operator U() const {
+  constexpr explicit operator U() const {
     return static_cast<U>(value);
   }
 

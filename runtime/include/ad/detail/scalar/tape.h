@@ -1,6 +1,7 @@
 // The tape of the recording scalar: the partial derivatives of every operation, in the order that they ran.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -24,17 +25,31 @@ struct Seed {
 
 class Tape {
  public:
-  static constexpr std::size_t kMostOperations = std::size_t{1} << 24;
+  static constexpr std::size_t kMostOperations = std::size_t{1} << 23;
 
   // `epsilon` is that of the type that the operation rounds to. An input is an operation without terms.
   Node record(Term first, Term second, float epsilon) {
-    if (operations_.size() > kMostOperations) throw std::length_error("the scalar tape is full");
+    if (operations_.size() > kMostOperations) throw std::length_error("it takes too many operations");
     operations_.push_back({first.node, second.node, first.partial, second.partial, epsilon});
     return static_cast<Node>(operations_.size() - 1);
   }
 
   // Every scalar that is not a constant becomes invalid.
-  void clear() { operations_.resize(1); }
+  void clear() {
+    operations_.resize(1);
+    has_stops_ = false;
+  }
+
+  // The model has cut a derivative on purpose.
+  void note_stop() { has_stops_ = true; }
+  [[nodiscard]] bool has_stops() const { return has_stops_; }
+
+  // That of the narrowest type that an operation rounded to.
+  [[nodiscard]] double epsilon() const {
+    float largest = 0;
+    for (const Operation& operation : operations_) largest = std::max(largest, operation.epsilon);
+    return largest;
+  }
 
   // The adjoint of every node. A `noise` other than zero seeds a rounding error in each product and sum,
   // which shows how far a right gradient may stray when it is computed in the operations' own types.
@@ -68,6 +83,7 @@ class Tape {
   };
 
   std::vector<Operation> operations_ = std::vector<Operation>(1);
+  bool has_stops_ = false;
 };
 
 inline Tape tape;

@@ -103,9 +103,11 @@ class CallOf final : public Call {
         result_.emplace(Function::forward(arguments_, saved));
       }
     }
-    if (entry == Entry::kVjp) result_.emplace(Function::vjp(arguments_, *seed_, *adjoints_));
-    if constexpr (Function::kHasGrad) {
-      if (entry == Entry::kGrad) result_.emplace(Function::grad(arguments_, *adjoints_));
+    if constexpr (!requires { Function::kIsReferenceOnly; }) {
+      if (entry == Entry::kVjp) result_.emplace(Function::vjp(arguments_, *seed_, *adjoints_));
+      if constexpr (Function::kHasGrad) {
+        if (entry == Entry::kGrad) result_.emplace(Function::grad(arguments_, *adjoints_));
+      }
     }
   }
 
@@ -149,7 +151,7 @@ class CallOf final : public Call {
 
 // A number takes its parameter's type, so that `2` may stand for a double.
 template <class Declared, class Given>
-using Stored = std::conditional_t<std::is_arithmetic_v<std::remove_cvref_t<Declared>>,
+using Stored = std::conditional_t<std::is_arithmetic_v<typename Untaped<std::remove_cvref_t<Declared>>::Type>,
                                   std::remove_cvref_t<Declared>, std::remove_cvref_t<Given>>;
 
 // Whether `pass` can make the argument.

@@ -14,7 +14,38 @@ namespace ad {
 class Tensor;
 }
 
+namespace ad::detail::scalar {
+template <class T>
+struct Scalar;
+}
+
 namespace ad::detail::verify {
+
+// The number that a recording scalar stands for; any other type stays as it is.
+template <class T>
+struct Untaped {
+  using Type = T;
+};
+template <class T>
+struct Untaped<scalar::Scalar<T>> {
+  using Type = T;
+};
+
+template <class T>
+concept Real =
+    std::is_same_v<typename Untaped<T>::Type, float> || std::is_same_v<typename Untaped<T>::Type, double>;
+
+template <class T>
+concept Complex = !HasFields<T> && requires(T z) {
+  z.imag(z.real());
+  requires sizeof(T) == 2 * sizeof(typename T::value_type);
+};
+
+// The standard guarantees this layout.
+template <Complex T>
+auto& parts_of(T& z) {
+  return reinterpret_cast<typename T::value_type(&)[2]>(z);
+}
 
 // One tensor, or all the numbers that differ only in their indices: `x` for a vector of doubles,
 // `bodies.*.mass` for a field in a vector of structs. It points into the value that was walked.
@@ -27,6 +58,7 @@ struct Leaf {
   bool written = false;
   std::vector<void*> elements;
   std::vector<double> integers;  // their values, since nothing ever writes them
+  bool taped = false;            // the elements are recording scalars
 };
 
 class LeafCollector {
@@ -71,8 +103,8 @@ class LeafCollector {
   template <class T>
   void walk_sequence(T& sequence) {
     using Element = std::remove_reference_t<decltype(sequence[0])>;
-    if constexpr (std::is_same_v<Element, float> || std::is_same_v<Element, double>) {
-      Leaf& leaf = numbers(std::is_same_v<Element, float> ? Leaf::Kind::kFloat : Leaf::Kind::kDouble);
+    if constexpr (Real<Element>) {
+      Leaf& leaf = reals<Element>();
       for (std::size_t i = 0; i < std::size(sequence); ++i) leaf.elements.push_back(&sequence[i]);
     } else {
       const std::size_t numbers_before = number_visits_;
@@ -92,10 +124,10 @@ class LeafCollector {
   void walk(T& value) {
     if constexpr (std::is_same_v<T, Tensor>) {
       add_tensor(&value);
-    } else if constexpr (std::is_same_v<T, float>) {
-      numbers(Leaf::Kind::kFloat).elements.push_back(&value);
-    } else if constexpr (std::is_same_v<T, double>) {
-      numbers(Leaf::Kind::kDouble).elements.push_back(&value);
+    } else if constexpr (Real<T>) {
+      reals<T>().elements.push_back(&value);
+    } else if constexpr (Complex<T>) {
+      walk_sequence(parts_of(value));
     } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
       numbers(Leaf::Kind::kInteger).integers.push_back(static_cast<double>(value));
     } else if constexpr (HasFields<T> && !std::is_const_v<T>) {
@@ -111,6 +143,14 @@ class LeafCollector {
     } else {
       numbers(Leaf::Kind::kOpaque);
     }
+  }
+
+  template <class T>
+  Leaf& reals() {
+    Leaf& leaf =
+        numbers(std::is_same_v<typename Untaped<T>::Type, float> ? Leaf::Kind::kFloat : Leaf::Kind::kDouble);
+    leaf.taped = std::is_class_v<T>;
+    return leaf;
   }
 
   [[nodiscard]] std::string name(bool with_indices) const;

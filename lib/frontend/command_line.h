@@ -1,0 +1,12 @@
+// How the front end calls Clang.
+#pragma once
+
+#include "adtool/frontend/parse.h"
+
+namespace adtool::frontend {
+
+// Parses `file` as C++20 with the request's flags, and then the `extra` ones.
+std::vector<std::string> command_line(const Request& request, const std::filesystem::path& file,
+                                      std::vector<std::string> extra);
+
+}  // namespace adtool::frontend
