@@ -127,6 +127,17 @@ class Comparison {
 
     finding.error = worst.size;
     finding.tolerance = kErrorMultiple * own_error;
+    // One run can be wrong by bad luck too. A fault shows on the nearby points as well, and rounding does
+    // not.
+    const bool is_near_miss =
+        finding.error > finding.tolerance && finding.error <= kErrorMultiple * finding.tolerance;
+    if (is_near_miss && finding.is_gradient && rounding_.rests_on_luck(expected.size())) {
+      const double typical = rounding_.typical_error_of_implementation(finding.name, expected);
+      if (typical <= finding.tolerance) {
+        finding.reason = "the median on nearby points; on the example it is " + number_text(finding.error);
+        finding.error = typical;
+      }
+    }
     if (finding.error > finding.tolerance) {
       blame(finding, worst.element, actual[worst.element], expected[worst.element]);
       finding.reason += " (allowed error " + number_text(finding.tolerance) + ")";

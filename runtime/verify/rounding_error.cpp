@@ -5,6 +5,12 @@
 #include <stdexcept>
 
 namespace ad::detail::verify {
+namespace {
+
+constexpr int kFewSamples = 4;
+constexpr int kManySamples = 16;
+
+}  // namespace
 
 Distance distance(const Values& a, const Values& b) {
   Distance worst;
@@ -26,17 +32,37 @@ Values RoundingError::precise(const std::string& name, const Values& expected) {
   return values;
 }
 
+bool RoundingError::rests_on_luck(std::size_t elements) const {
+  return elements < 16 && subject_.has_narrow_tensors();
+}
+
 // Each element is a witness, so a few need more runs. A move grows with the distance, so it stays close.
 int RoundingError::sample_count(std::size_t elements) const {
-  return elements < 16 && subject_.has_narrow_tensors() ? 16 : 4;
+  return rests_on_luck(elements) ? kManySamples : kFewSamples;
+}
+
+Subject RoundingError::nudged(std::size_t sample) const {
+  const int distance = 1 + static_cast<int>(sample / 2);
+  return subject_.nudged(sample % 2 == 0 ? distance : -distance);
+}
+
+// A long sum rounds in much the same way on all the nearby points, unless its terms are scaled too. Only
+// small values get this far in the samples.
+Trial RoundingError::trial_for(std::size_t sample) const {
+  Trial trial = trial_;
+  if (sample < kFewSamples) return trial;
+  for (auto& [name, seed] : trial.seeds) {
+    for (double& value : seed) value *= 1 - static_cast<double>(sample) / 101;
+  }
+  return trial;
 }
 
 double RoundingError::sample(int index, const std::string& name, const Values& expected) {
   while (std::ssize(samples_) <= index) {
-    const int count = static_cast<int>(samples_.size());
-    const Subject nudged = subject_.nudged(count % 2 == 0 ? 1 + count / 2 : -1 - count / 2);
-    Sample sample{nudged.run_reference(trial_), std::nullopt};
-    if (subject_.has_narrow_tensors()) sample.precise = nudged.widened().run_reference(trial_);
+    const Subject moved = nudged(samples_.size());
+    const Trial trial = trial_for(samples_.size());
+    Sample sample{moved.run_reference(trial), std::nullopt};
+    if (subject_.has_narrow_tensors()) sample.precise = moved.widened().run_reference(trial);
     samples_.push_back(std::move(sample));
   }
   const Sample& sample = samples_[index];
@@ -46,6 +72,19 @@ double RoundingError::sample(int index, const std::string& name, const Values& e
   if (!largest_move_) largest_move_ = largest_plausible_move();
   const double move = distance(values, expected).size;
   return move <= *largest_move_ ? move : 0;
+}
+
+double RoundingError::typical_error_of_implementation(const std::string& name, const Values& expected) {
+  Values errors;
+  for (std::size_t i = 0; i < samples_.size(); ++i) {
+    const Values actual = subject_.read(nudged(i).run_derivative(trial_for(i)), name, expected.size());
+    const bool is_finite = std::ranges::all_of(actual, [](double x) { return std::isfinite(x); });
+    errors.push_back(is_finite
+                         ? distance(actual, subject_.read(*samples_[i].precise, name, expected.size())).size
+                         : HUGE_VAL);
+  }
+  std::ranges::sort(errors);
+  return errors[errors.size() / 2];
 }
 
 // A value that loses half its digits has more likely taken another branch, which must not excuse an error.

@@ -27,6 +27,9 @@ class RoundingError {
   // An output or gradient with the tensors in float64. `expected` is its value in the example's own types.
   Values precise(const std::string& name, const Values& expected);
 
+  // Whether a value has so few elements that one run says little about its rounding error.
+  [[nodiscard]] bool rests_on_luck(std::size_t elements) const;
+
   // How many samples it takes to know the error of a value with that many elements.
   [[nodiscard]] int sample_count(std::size_t elements) const;
 
@@ -34,7 +37,14 @@ class RoundingError {
   // is how far the value moves.
   double sample(int index, const std::string& name, const Values& expected);
 
+  // The median of the implementation's errors in a gradient, on the points of the samples so far. The tensors
+  // must be narrower than float64.
+  double typical_error_of_implementation(const std::string& name, const Values& expected);
+
  private:
+  [[nodiscard]] Subject nudged(std::size_t sample) const;
+  [[nodiscard]] Trial trial_for(std::size_t sample) const;
+
   struct Sample {
     Results nudged;
     std::optional<Results> precise;

@@ -69,10 +69,12 @@ TEST_CASE("a single number whose terms cancel is not called different for its ro
     const Tensor y = f(x);
     return matmul(unsqueeze(d * (1.0 - y) * (1.0 + y), 0), weights(x));
   };
-  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+  const Term wrong = [&](const Tensor& x, const Tensor& d) { return term(x, d) + 2e-4; };
+  for (std::uint64_t seed = 0; seed < 1200; ++seed) {
     const auto report = check(f, term, "", {1}, seed);
     INFO(checked::text(report));
     CHECK(report.verdict() <= checked::verify::Verdict::kNumeric);
+    if (seed < 20) expect(check(f, wrong, "", {1}, seed), "different");
   }
 }
 
