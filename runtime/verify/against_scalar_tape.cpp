@@ -72,8 +72,7 @@ Finding judge(const Subject& subject, const Leaf& input, const TapeAnswer& answe
   finding.layout = subject.context().access.layout(input);
   finding.oracle = Oracle::kTape;
 
-  Values expected = answer.gradients.at(input.name);
-  for (double& value : expected) value *= trial.seed_factor;
+  const Values& expected = answer.gradients.at(input.name);
   Values actual = subject.read(results, finding.name, expected.size());
   const auto is_finite = [](double x) { return std::isfinite(x); };
   if (actual.size() != expected.size() || !std::ranges::all_of(expected, is_finite)) {
@@ -90,7 +89,7 @@ Finding judge(const Subject& subject, const Leaf& input, const TapeAnswer& answe
   Distance worst = distance(actual, expected);
   if (const auto odd = std::ranges::find_if_not(actual, is_finite); odd != actual.end())
     worst = {HUGE_VAL, static_cast<std::size_t>(odd - actual.begin())};
-  const double noise = kErrorMultiple * std::abs(trial.seed_factor) * answer.errors.at(input.name);
+  const double noise = kErrorMultiple * answer.errors.at(input.name);
   finding.error = worst.size;
   finding.tolerance = noise + std::pow(answer.epsilon, 0.75) * largest;
   finding.empty = noise >= size;
@@ -119,28 +118,31 @@ ScalarTapeFindings check_against_scalar_tape(const Subject& subject) {
   findings.obstacle = subject.context().tape_obstacle;
   if (subject.context().tape_program.empty()) return findings;
   std::vector<Trial> trials = make_trials(subject);
-  TapeAnswer answer;
+  // A hook need not be linear, so one answer does not serve all seeds.
+  std::vector<TapeAnswer> answers;
   try {
     subject.context().enter({Verdict::kUndecided, "the verifier"});
-    answer = run_on_tape(subject, trials[0]);
+    for (const Trial& trial : trials) answers.push_back(run_on_tape(subject, trial));
   } catch (const std::exception& error) {
     findings.obstacle = error.what();
     return findings;
   }
-  findings.epsilon = answer.epsilon;
-  findings.has_stops = answer.has_stops;
 
   std::vector<Leaf> inputs = subject.inputs();
-  std::erase_if(inputs, [&](const Leaf& input) { return !answer.gradients.contains(input.name); });
-  const auto run = [&](const Trial& trial) {
-    const Results results = subject.run_derivative(trial);
-    for (const Leaf& input : inputs) findings.gradients.add(judge(subject, input, answer, trial, results));
-  };
-  for (Trial& trial : trials) {
-    run(trial);
+  std::erase_if(inputs, [&](const Leaf& input) { return !answers[0].gradients.contains(input.name); });
+  for (std::size_t i = 0; i < trials.size(); ++i) {
+    const TapeAnswer& answer = answers[i];
+    Trial& trial = trials[i];
+    findings.epsilon = answer.epsilon;
+    findings.has_stops = findings.has_stops || answer.has_stops;
+    const auto run = [&] {
+      const Results results = subject.run_derivative(trial);
+      for (const Leaf& input : inputs) findings.gradients.add(judge(subject, input, answer, trial, results));
+    };
+    run();
     for (const Leaf& input : inputs)
       add_start(trial, subject, input, largest_finite_magnitude(answer.gradients.at(input.name)));
-    run(trial);
+    run();
   }
   return findings;
 }

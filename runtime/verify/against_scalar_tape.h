@@ -10,7 +10,7 @@ struct ScalarTapeFindings {
   Findings gradients;
   std::string obstacle;    // why there are none
   double epsilon = 0;      // of the narrowest type on the tape
-  bool has_stops = false;  // the model cuts a derivative on purpose, which finite differences cannot follow
+  bool has_stops = false;  // the model cuts or changes a derivative on purpose
 };
 
 ScalarTapeFindings check_against_scalar_tape(const Subject& subject);

@@ -102,7 +102,7 @@ Findings check_numbers(const Subject& subject, bool of_tensors, ExampleReport& r
     report.notes.push_back("finite differences stand in, as the model does not run on the scalar tape: " +
                            by_tape.obstacle);
   if (by_tape.has_stops) {
-    report.notes.emplace_back("the model stops a derivative, so finite differences do not apply");
+    report.notes.emplace_back("the model stops or changes a derivative, so finite differences do not apply");
     return by_tape.gradients;
   }
   Findings by_differences;

@@ -26,7 +26,7 @@ struct TapeAnswer {
   NamedValues gradients;                 // by input
   std::map<std::string, double> errors;  // by input: how far rounding moves its gradient
   double epsilon = 0;                    // of the narrowest type that was recorded
-  bool has_stops = false;                // the model cut a derivative on purpose
+  bool has_stops = false;                // the model cut or changed a derivative on purpose
 };
 
 // Each uses the file from its start, and throws std::runtime_error.

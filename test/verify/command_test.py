@@ -20,6 +20,18 @@ AD_DIFFERENTIABLE double square(double x) { return x * x; }
 AD_EXAMPLE(square) auto square_example() { return std::tuple{1.5}; }
 """
 
+ROUNDED = """\
+#include <ad/annotations.h>
+#include <cmath>
+#include <type_traits>
+inline double quantise(double x) { const double steps = std::round(4 * x); return steps / 4; }
+AD_RULE(quantise) inline void quantise_backward(double d_result, double& d_x) { d_x += d_result; }
+AD_DIFFERENTIABLE inline double f(double x, double scale) {
+  static_assert(std::is_floating_point_v<double>, "built in");
+  return quantise(x) * x * scale;
+}
+"""
+
 # A derivative written from nothing, which fails in the way that the environment asks.
 SQUARE_BY_HAND = """\
 #include "square.ad.h"
@@ -121,11 +133,41 @@ class PlainCpp(Case):
     def test_a_model_in_a_source_file_with_its_own_main(self):
         text = (MODELS / "plain.h").read_text().replace("#pragma once", "").replace(" inline", "")
         model = self.write("program.cpp", text + "int main() { return 9; }\n")
-        self.expect(adtool("verify", model), 0, "verdict: numeric, by finite differences")
+        self.expect(adtool("verify", model), 0, "by the scalar tape and finite differences")
 
-    def test_no_example_is_undecided(self):
-        model = self.write("square.h", SQUARE[: SQUARE.index("AD_EXAMPLE")])
-        self.expect(adtool("verify", model), 3, "AD_EXAMPLE(square)")
+    def test_inputs_are_made_where_there_is_no_example(self):
+        run = adtool("verify", MODELS / "no_examples.h", "--json", "--", "-O0")
+        self.expect(run, 1)
+        points = {}
+        for check in json.loads(run.stdout)["checks"]:
+            points.setdefault(check["function"], []).append(check)
+        passing = [
+            "by_count",
+            "by_fields",
+            "by_type",
+            "of_a_probability",
+            "with_stops",
+            "with_hooks",
+        ]
+        self.assertEqual(
+            {function: [check["verdict"] for check in checks] for function, checks in points.items()},
+            dict.fromkeys(passing, ["numeric"] * 3)
+            | {"on_a_kink": ["numeric"], "with_a_wrong_rule": ["different"]}
+            | {function: ["undecided"] for function in ("never_finite", "always_flat", "of_a_callback")},
+        )
+        for function in passing:
+            self.assertEqual({line["oracle"] for line in points[function][0]["gradients"]}, {"tape"})
+        shapes = {line["name"]: line["shape"] for name in passing for line in points[name][0]["gradients"]}
+        self.assertEqual([shapes[name] for name in ("d_matrix", "d_grid.cells", "d_z")], [[12], [16], [2]])
+        self.assertIn("tape alone", points["on_a_kink"][0]["gradients"][0]["reason"])
+        for function in ("never_finite", "of_a_callback"):
+            self.assertIn(f"AD_EXAMPLE({function})", points[function][0]["reason"])
+
+    def test_without_the_tape_a_straight_through_rule_is_undecided(self):
+        run = adtool("verify", self.write("rounded.h", ROUNDED))
+        self.expect(run, 3, "the rule of 'quantise' gives a derivative to a function that has none")
+        self.assertRegex(run.stdout, r"d_scale .* numeric .* by finite differences")
+        self.assertRegex(run.stdout, r"does not run on the scalar tape: rounded.h:7: static.*built in")
 
     def test_an_example_that_does_not_fit_is_undecided(self):
         model = self.write(
@@ -163,7 +205,8 @@ class WrittenProgram(Case):
                     command, capture_output=True, text=True, env={"FAULT": fault}, check=False
                 )
 
-            self.assertEqual(checks_of(check("", "--json"))["square"]["verdict"], "numeric")
+            [gradient] = checks_of(check("", "--json"))["square"]["gradients"]
+            self.assertEqual((gradient["verdict"], gradient["oracle"]), ("numeric", "tape"))
             self.expect(check("segv"), 1, "different: square_vjp crashed")
             self.assertEqual(checks_of(check("exit", "--json"))["square"]["verdict"], "different")
             self.expect(check("", "--device", "cuda"), 3, "has none")

@@ -4,8 +4,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <limits>
+#include <span>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 namespace ad::detail::scalar {
@@ -34,13 +37,20 @@ class Tape {
     return static_cast<Node>(operations_.size() - 1);
   }
 
+  // In a sweep, `hook` gets the adjoints of the last `count` operations, and may change them.
+  using Hook = std::function<void(std::span<long double>)>;
+  void record_hook(std::size_t count, Hook hook) {
+    hooks_.push_back({operations_.size(), count, std::move(hook)});
+  }
+
   // Every scalar that is not a constant becomes invalid.
   void clear() {
     operations_.resize(1);
+    hooks_.clear();
     has_stops_ = false;
   }
 
-  // The model has cut a derivative on purpose.
+  // The model has cut or changed a derivative on purpose.
   void note_stop() { has_stops_ = true; }
   [[nodiscard]] bool has_stops() const { return has_stops_; }
 
@@ -57,7 +67,10 @@ class Tape {
                                                   std::uint64_t noise = 0) const {
     std::vector<long double> adjoints(operations_.size());
     for (const Seed& seed : seeds) adjoints.at(seed.node) += seed.adjoint;
-    for (std::size_t i = operations_.size() - 1; i > 0; --i) {
+    auto hook = hooks_.rbegin();
+    for (std::size_t i = adjoints.size() - 1; i > 0; --i) {
+      for (; hook != hooks_.rend() && hook->end == i + 1; ++hook)
+        hook->run(std::span(adjoints).subspan(hook->end - hook->count, hook->count));
       // A value that is never used may have a partial derivative that is NaN.
       if (adjoints[i] == 0) continue;
       const Operation& operation = operations_[i];
@@ -82,6 +95,12 @@ class Tape {
     float epsilon;
   };
 
+  struct PlacedHook {
+    std::size_t end, count;
+    Hook run;
+  };
+
+  std::vector<PlacedHook> hooks_;
   std::vector<Operation> operations_ = std::vector<Operation>(1);
   bool has_stops_ = false;
 };
