@@ -2,10 +2,13 @@
 #pragma once
 
 #include <ad/detail/scalar/cmath.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <array>
 #include <cmath>
 #include <cstdio>
+#include <cstdlib>
 #include <vector>
 
 namespace random_check {
@@ -126,12 +129,21 @@ class Comparison {
   bool agrees_ = true;
 };
 
-// Prints a line for each program that disagrees.
+// Prints a line for each program that disagrees. Each has a process, so that a crash hides no other program.
 inline void compare(const std::vector<Program>& programs) {
+  std::setvbuf(stdout, nullptr, _IONBF, 0);
   for (const Program& program : programs) {
-    for (const Point& point : kPoints) {
-      if (!Comparison(program, point).agrees()) break;
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(60);
+      for (const Point& point : kPoints) {
+        if (!Comparison(program, point).agrees()) break;
+      }
+      std::exit(0);
     }
+    int status = 0;
+    if (child < 0 || waitpid(child, &status, 0) < 0 || status != 0)
+      std::printf("program %d: it crashes or does not end (status %d)\n", program.seed, status);
   }
 }
 

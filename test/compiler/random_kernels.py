@@ -44,7 +44,7 @@ class Kernels(Statements):
         inner.counters.append(i)
         inner.constants.extend([f"x[{i}]", f"x[{i} + 4]"])
         inner.exits.extend(["break", "continue"])
-        return f"{head} {{\n{self.stray(inner)}{body(inner, i)}\n{self.stray(inner)}}}\n"
+        return self.checkpoint(f"{head} {{\n{self.stray(inner)}{body(inner, i)}\n{self.stray(inner)}}}\n")
 
     def whole(self, scope, body):
         return self.each(scope, body, "for (int @ = 0; @ < 4; ++@)")
@@ -115,10 +115,11 @@ class Kernels(Statements):
 
         def by_call():
             function, operator = self.fresh("fill"), self.one(["=", "=", "+="])
-            self.definitions += (
-                f"inline void {function}(const Real* in, Real scale, int n, Real* to) {{\n"
+            self.define(
+                f"void {function}(const Real* in, Real scale, int n, Real* to) {{\n"
                 "for (int r = 0; r < n; ++r) {\nReal sum = scale;\n"
-                f"for (int c = 0; c < n; ++c) sum += sin(in[(r + c) & 3] * scale);\nto[r] {operator} sum;\n}}\n}}\n"
+                "for (int c = 0; c < n; ++c) sum += sin(in[(r + c) & 3] * scale);\n"
+                f"to[r] {operator} sum;\n}}\n}}"
             )
             source = self.pick(lambda: "x", lambda: "x + 4", lambda: self.array(scope))
             return f"{function}({source}, {self.term(scope)}, {self.one('4m')}, {pointer});\n"
@@ -173,7 +174,8 @@ class Kernels(Statements):
             [
                 f"std::vector<Real> {now}(x, x + 4), {then} = {now};\n",
                 f"std::array<Real, 4> {now}{{x[0], x[1], x[2], x[3]}}, {then}{{}};\n",
-                f"Real {now}_[4] = {{x[4], 1, x[5], 2}}, {then}_[4] = {{}}, *{now} = {now}_, *{then} = {then}_;\n",
+                f"Real {now}_[4] = {{x[4], 1, x[5], 2}}, {then}_[4] = {{}};\n"
+                f"Real *{now} = {now}_, *{then} = {then}_;\n",
             ]
         )
         scope.swapped.extend([now, then])
@@ -247,16 +249,36 @@ class Kernels(Statements):
 
         return text + self.each(scope, lambda outer, i: self.each(outer, lambda inner, j: pair(inner, i, j)))
 
+    def matrix(self, scope, total, depth):
+        """A nest with affine indices, which may write the array that it reads."""
+        cells = self.fresh("cells")
+        text = f"Real {cells}[20];\nfor (int k = 0; k < 20; ++k) {cells}[k] = x[k & 7] * (0.1 * k - 0.95);\n"
+
+        def cell(i, j):
+            indices = ["4 * I + J", "4 * I + J", "4 * J + I", "I + J", "I * (I + 1) / 2 + J", "4 * I + J + 1"]
+            index = self.one([*indices, "4 * (I + 1) + J", "15 - 4 * I - J", "2 * I + J", "I", "J"])
+            return f"{cells}[{index.replace('I', i).replace('J', j)}]"
+
+        def body(inner, i, j):
+            if self.chance(0.4):
+                return self.add(inner, total, cell(i, j))
+            return f"{cell(i, j)} {self.one(['=', '+=', '*='])} sin({self.term(inner, cell(i, j))});"
+
+        for _ in range(self.one([1, 2])):
+            text += self.each(scope, lambda outer, i: self.each(outer, lambda inner, j: body(inner, i, j)))
+        return text + f"for (int k = 0; k < 20; ++k) {total} += sin({cells}[k] + k);\n"
+
     def call_of_kernel(self, scope, total, depth):
         name, inner = self.fresh("part"), Scope(constants=["x[0]", "scale"], counters=["m"], reals=["sum"])
         body = self.motif(inner, "sum", depth - 1)
-        self.definitions += f"inline Real {name}(const Real* x, Real scale, int m) {{\nReal sum = 0;\n{body}\nreturn sum;\n}}\n"
+        self.define(f"Real {name}(const Real* x, Real scale, int m) {{\nReal sum = 0;\n{body}return sum;\n}}")
         return self.add(scope, total, f"{name}(x, {self.term(scope)}, m)")
 
     def motif(self, scope, total, depth):
         """Statements that add into `total`."""
         simple = [self.summation, self.summation, self.inner_sum, self.argmax, self.recurrence]
-        large = [self.scratch, self.scratch, self.table, self.stencil, self.particles, self.call_of_kernel]
+        large = [self.scratch, self.scratch, self.table, self.stencil, self.particles, self.matrix]
+        large.append(self.call_of_kernel)
         return self.one(simple + (large if depth > 0 else []))(scope, total, depth) + "\n"
 
     def entry_body(self, outputs):

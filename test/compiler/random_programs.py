@@ -43,10 +43,11 @@ def model(programs):
     return f"#pragma once\n{INCLUDES}using Real = double;\n{PRELUDE}{programs}"
 
 
-def disagreements(seeds, flags):
+def disagreements(texts, flags):
     """What the comparison prints. Raises AssertionError if any step fails."""
-    texts = {seed: program(seed) for seed in seeds}
-    programs = "".join(f"namespace p{seed} {{\n{text}}}\n" for seed, text in texts.items())
+    programs = "".join(
+        f'#line 1 "p{seed}.h"\nnamespace p{seed} {{\n{text}}}\n' for seed, text in texts.items()
+    )
     table = "".join(
         f"{{{n}, {int('__restrict' not in text)}, taped::p{n}::f, p{n}::f_grad, p{n}::f_vjp, p{n}::f_jvp}},\n"
         for n, text in texts.items()
@@ -64,17 +65,29 @@ def disagreements(seeds, flags):
         return build_and_run(folder, folder / "main.cpp", "-w", "-ffp-contract=off", *flags)
 
 
-def failures(seeds, flags):
-    """The reason for each seed that fails. Of those that stop the whole batch, it finds the first."""
+def failures(texts, flags):
+    """The reason for each program that fails. Of those that stop the whole batch, it finds the first."""
     try:
-        lines = disagreements(seeds, flags).splitlines()
+        lines = disagreements(texts, flags).splitlines()
         return {int(re.match(r"program (\d+)", line)[1]): line for line in lines}
     except AssertionError as error:
-        if len(seeds) == 1:
-            return {seeds[0]: str(error)}
-        half = len(seeds) // 2
-        found = failures(seeds[:half], flags) or failures(seeds[half:], flags)
-        return found or {seeds[0]: f"it fails only together with those up to {seeds[-1]}: {error}"}
+        log = str(error)
+    refused = {
+        int(seed): reason for seed, reason in re.findall(r"^p(\d+)\.h:\d+:\d+: error: (.*)", log, re.M)
+    }
+    if refused and "would not compile" not in log:
+        # Not everything can be checkpointed, and such a program must be right without its marks.
+        marked = {seed for seed, reason in refused.items() if reason.startswith("cannot checkpoint")}
+        rest = {seed: text for seed, text in texts.items() if seed not in refused}
+        rest |= {seed: texts[seed].replace("AD_CHECKPOINT ", "") for seed in marked}
+        found = {seed: reason for seed, reason in refused.items() if seed not in marked}
+        return found | (failures(rest, flags) if rest else {})
+    items = list(texts.items())
+    if len(items) == 1:
+        return {items[0][0]: log}
+    half = len(items) // 2
+    found = failures(dict(items[:half]), flags) or failures(dict(items[half:]), flags)
+    return found or {items[0][0]: f"it fails only together with those up to {items[-1][0]}: {log}"}
 
 
 def main():
@@ -93,8 +106,12 @@ def main():
     seeds = range(args.first, args.first + args.count)
     batches = [seeds[start : start + BATCH] for start in range(0, args.count, BATCH)]
     failed = []
+
+    def check(batch):
+        return failures({seed: program(seed) for seed in batch}, flags)
+
     with ThreadPoolExecutor(args.jobs) as pool:
-        for batch, found in zip(batches, pool.map(lambda each: failures(each, flags), batches), strict=True):
+        for batch, found in zip(batches, pool.map(check, batches), strict=True):
             for seed, reason in found.items():
                 print(f"// program {seed}\n{model(program(seed))}\n{reason}\n")
             failed += found

@@ -37,6 +37,9 @@ class Statements:
         self.count = 0
         self.helpers = []
         self.definitions = ""
+        # A stream of its own, so that the marks change nothing else in a program.
+        self.marks = random.Random(-seed)
+        self.mark_rate = self.marks.choice([0, 0, 0, 0.3])
 
     def pick(self, *options):
         """Calls one of the functions that the scope has the names for. A false value cannot be picked."""
@@ -54,6 +57,14 @@ class Statements:
         if not names:
             raise NoSuchName
         return self.random.choice(names)
+
+    def checkpoint(self, text):
+        """Sometimes marks a loop or a function. A loop that `return` leaves cannot be marked."""
+        is_allowed = text.startswith("inline") or "return" not in text
+        return f"AD_CHECKPOINT {text}" if is_allowed and self.marks.random() < self.mark_rate else text
+
+    def define(self, function):
+        self.definitions += self.checkpoint(f"inline {function}\n")
 
     def fresh(self, stem):
         self.count += 1
@@ -76,12 +87,11 @@ class Statements:
         )
 
     def place(self, scope):
+        indexed = scope.arrays + scope.pointers + scope.vectors + scope.swapped
         return self.pick(
             lambda: self.one(scope.reals),
             lambda: self.one(scope.reals),
-            lambda: (
-                f"{self.one(scope.arrays + scope.pointers + scope.vectors + scope.swapped)}[{self.index(scope)}]"
-            ),
+            lambda: f"{self.one(indexed)}[{self.index(scope)}]",
             lambda: f"{self.one(scope.pairs)}.{self.one('ab')}",
         )
 
@@ -119,7 +129,7 @@ class Statements:
         name = self.fresh("mix")
         a, b = (self.one(["Real", "const Real&"]) for _ in range(2))
         body = self.one(PURE_BODIES + (["a *= b; return sin(a) * a;"] if a == "Real" else []))
-        self.definitions += f"inline Real {name}({a} a, {b} b) {{ {body} }}\n"
+        self.define(f"Real {name}({a} a, {b} b) {{ {body} }}")
         return name
 
     def bounded(self, scope):
@@ -163,8 +173,9 @@ class Statements:
             lambda: f"for (int {i} = 0; {i} < 3 && {self.place(scope)} < 0.9; ++{i})",
         )
         if self.chance(0.15):
-            return f"{{ int {i} = 0; while ({i}++ < {self.integer(scope)} % 3) {self.block(inner, depth)} }}"
-        return f"{head} {self.block(inner, depth)}"
+            loop = f"while ({i}++ < {self.integer(scope)} % 3) {self.block(inner, depth)}"
+            return f"{{ int {i} = 0; {self.checkpoint(loop)} }}"
+        return self.checkpoint(f"{head} {self.block(inner, depth)}")
 
     def choice(self, scope, depth):
         then, otherwise = (self.block(scope.inner(), depth) for _ in range(2))
@@ -218,7 +229,7 @@ class Statements:
             integers=["n"],
         )
         name, body = self.fresh("g"), self.body(scope, 3)
-        self.definitions += f"inline Real {name}({PARAMETERS}) {{\nReal* q = p;\n{body}\n}}\n"
+        self.define(f"Real {name}({PARAMETERS}) {{\nReal* q = p;\n{body}\n}}")
         self.helpers.append(name)
 
     def entry_body(self, outputs):
