@@ -4,6 +4,7 @@
 #include "frontend/body.h"
 #include "frontend/marks.h"
 #include "frontend/models.h"
+#include "frontend/nesting.h"
 #include "frontend/unit.h"
 
 namespace adtool::frontend {
@@ -207,6 +208,7 @@ const ir::Function* Unit::function(const FunctionDecl* decl) {
   if (const auto found = functions_.find(decl->getCanonicalDecl()); found != functions_.end()) {
     return found->second;
   }
+  const Level level(Level::Of::kCalls, decl->getLocation());
   const FunctionDecl* definition = is_math_function(decl) ? nullptr : definition_to_lower(decl);
   ir::Function* function = declare(definition != nullptr ? definition : decl);
   functions_[decl->getCanonicalDecl()] = function;

@@ -13,6 +13,7 @@
 #include "frontend/command_line.h"
 #include "frontend/entries.h"
 #include "frontend/marks.h"
+#include "frontend/nesting.h"
 
 namespace adtool::frontend {
 
@@ -43,10 +44,13 @@ class Consumer : public SemaConsumer {
 
   void HandleTranslationUnit(ASTContext& ast) override {
     if (ast.getDiagnostics().hasErrorOccurred()) return;
+    ir::Module module;
     try {
-      ir::Module module;
       lower_entries(*sema_, job_.request, module);
       if (!module.entries.empty()) job_.compile(module);
+      report(ast.getDiagnostics(), module);
+    } catch (const TooDeep& limit) {
+      module.refuse(limit.refusal);
       report(ast.getDiagnostics(), module);
     } catch (...) {
       job_.failure = std::current_exception();
@@ -63,7 +67,8 @@ class Action : public ASTFrontendAction {
   explicit Action(Job& job) : job_(job) {}
 
  protected:
-  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance&, llvm::StringRef) override {
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance& compiler, llvm::StringRef) override {
+    limit_parser(compiler.getPreprocessor());
     return std::make_unique<Consumer>(job_);
   }
 

@@ -5,6 +5,7 @@
 #include "frontend/copies.h"
 #include "frontend/local_classes.h"
 #include "frontend/marks.h"
+#include "frontend/nesting.h"
 #include "frontend/unit.h"
 
 namespace adtool::frontend {
@@ -206,6 +207,7 @@ const ir::Type* Unit::type(QualType type) {
 }
 
 void Unit::lower_class(ir::Type& lowered, const CXXRecordDecl* record) {
+  const Level level(Level::Of::kTypes, record->getLocation());
   const bool is_local = record->isLambda() || record->getDeclContext()->isFunctionOrMethod();
   lowered.name = is_local ? lowered.spelling : record->getIdentifier() ? record->getName().str() : "value";
   lowered.is_default_constructible = is_default_constructible(sema, record);

@@ -11,7 +11,7 @@ file(GLOB groups CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/cases" 
 foreach(group IN LISTS groups)
   adtool_add_compiler_test(cases.${group} run_cases.py ${group})
 endforeach()
-foreach(suite command_line golden refusals)
+foreach(suite command_line golden limits refusals)
   adtool_add_compiler_test(${suite} test_${suite}.py)
 endforeach()
 

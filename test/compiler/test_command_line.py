@@ -140,13 +140,6 @@ class CommandLine(unittest.TestCase):
         require(self.generate(model))
         self.assertIn(b"\n       return ", self.output(model)[0])
 
-    def test_nesting_past_the_limit_is_refused(self):
-        done = self.generate(
-            self.write("model.h", "inline double f(double a) { return a" + " + a" * 5000 + "; }\n")
-        )
-        self.assertEqual(done.returncode, 1)
-        self.assertIn("nested deeper than 4096 levels", done.stderr)
-
 
 if __name__ == "__main__":
     unittest.main()

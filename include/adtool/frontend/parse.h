@@ -13,6 +13,8 @@ namespace adtool::frontend {
 
 // Deeper code is refused, so that no pass can run out of stack.
 constexpr int kMaxNesting = 4096;
+constexpr int kMaxCallNesting = 8192;
+constexpr int kMaxTypeNesting = 1024;
 
 struct Request {
   std::filesystem::path model;
