@@ -1,9 +1,9 @@
 // Lowers names, constants, members and conversions, and sends every other expression to its own file.
 #include <utility>
 
-#include "adtool/frontend/parse.h"
 #include "frontend/body.h"
 #include "frontend/marks.h"
+#include "frontend/nesting.h"
 
 namespace adtool::frontend {
 
@@ -168,10 +168,8 @@ ExprPtr Body::value(const Expr* source) {
   while (const Expr* inner = unwrap(source)) source = inner;
   const llvm::SaveAndRestore<int> nesting(depth_, depth_ + 1);
   if (source->isPRValue() && source->getType()->isRecordType()) check_destructor(source);
-  if (depth_ <= kMaxNesting) return dispatch(source);
-  refuse(source, "an expression nested deeper than " + std::to_string(kMaxNesting) + " levels",
-         "split it into statements");
-  return ir::zero(type(source));
+  limit_depth(depth_, source);
+  return dispatch(source);
 }
 
 ExprPtr Body::dispatch(const Expr* source) {

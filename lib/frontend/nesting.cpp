@@ -51,6 +51,14 @@ Level::~Level() {
   --levels.at(static_cast<std::size_t>(kind_));
 }
 
+void limit_depth(int depth, const Stmt* source) {
+  if (depth <= kMaxNesting) return;
+  const ir::SourceLocation place = encode(source->getBeginLoc());
+  throw TooDeep{{place,
+                 "code nested deeper than " + std::to_string(kMaxNesting) + " levels",
+                 {{place, "split it into statements or functions"}}}};
+}
+
 void limit_parser(Preprocessor& preprocessor) {
   stack_start = stack_position();
   DiagnosticsEngine& diagnostics = preprocessor.getDiagnostics();

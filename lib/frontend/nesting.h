@@ -24,6 +24,9 @@ class Level {
   Of kind_;
 };
 
+// Throws TooDeep if `source` lies under too many statements and operators of its function.
+void limit_depth(int depth, const clang::Stmt* source);
+
 // Makes Clang's parser stop with an error in code that is far too deep to be lowered. Call it before parsing,
 // on the thread that will parse and lower.
 void limit_parser(clang::Preprocessor& preprocessor);

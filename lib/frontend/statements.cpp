@@ -1,9 +1,9 @@
 // Lowers statements other than loops.
 #include <utility>
 
-#include "adtool/frontend/parse.h"
 #include "frontend/body.h"
 #include "frontend/marks.h"
+#include "frontend/nesting.h"
 #include "frontend/scratch.h"
 #include "frontend/stepped_pointers.h"
 
@@ -171,10 +171,8 @@ void Body::statement(const Stmt* source) {
     origin_ = std::make_shared<ir::Origin>(ir::Origin{"", encode(source->getBeginLoc())});
   }
   const llvm::SaveAndRestore<int> nesting(depth_, depth_ + 1);
-  if (depth_ > kMaxNesting) {
-    refuse(source, "code nested deeper than " + std::to_string(kMaxNesting) + " levels",
-           "split it into functions");
-  } else if (const auto* expr = dyn_cast<Expr>(source)) {
+  limit_depth(depth_, source);
+  if (const auto* expr = dyn_cast<Expr>(source)) {
     discard(expr);
   } else if (const auto* declarations = dyn_cast<DeclStmt>(source)) {
     for (const Decl* decl : declarations->decls()) {
