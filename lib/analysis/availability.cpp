@@ -45,6 +45,34 @@ Locations touched_by(const Instance& callee) {
   return touched;
 }
 
+// Whether the backward pass may reach the object through an address that the forward pass saved. It cannot be
+// given a copy then.
+bool saves_address(const Instance& instance, const Location* object,
+                   std::set<std::pair<const Instance*, const Location*>>& seen) {
+  if (!seen.emplace(&instance, object).second) return false;
+  const auto is_inside = [&](const Location* location) { return location->object == object; };
+  const Availability availability(instance);
+  for (const auto& [cell, held] : instance.memory.contents()) {
+    if (cell->root == instance.memory.result() || std::ranges::none_of(held, is_inside)) continue;
+    const bool is_pointed_to =
+        std::ranges::any_of(instance.memory.contents(),
+                            [pointer = cell](const auto& other) { return other.second.contains(pointer); });
+    if (cell->step != Step::kVariable || is_pointed_to || !availability.is_static(ir::use(cell->variable)))
+      return true;
+  }
+  bool is_saved = false;
+  ir::for_each_statement(instance.function.body, [&](const ir::Statement& statement) {
+    const Instance* callee = ir::is_call(statement.value) ? instance.callee(statement.value) : nullptr;
+    if (callee == nullptr) return;
+    for (const Location* theirs : callee->memory.summary().reads) {
+      is_saved =
+          is_saved || (std::ranges::any_of(instance.memory.at_call(statement.value, theirs), is_inside) &&
+                       (theirs->pointers > 1 || saves_address(*callee, theirs->object, seen)));
+    }
+  });
+  return is_saved;
+}
+
 // These pass on to a callee what is true of its memory at one call, and return whether that was news.
 bool share_alias(const Instance& caller, const ir::Statement& statement) {
   const ExprPtr& call = statement.value;
@@ -89,8 +117,11 @@ bool share_context(const Instance& caller, const ir::Statement& statement) {
 
     const auto position = std::ranges::find(callee.function.parameters, theirs->variable);
     const std::size_t index = position - callee.function.parameters.begin();
+    const auto stays = [&](const Location* location) { return availability.is_stable(location, after); };
+    std::set<std::pair<const Instance*, const Location*>> seen;
     const bool is_direct = position != callee.function.parameters.end() && theirs->pointers == 1 &&
-                           ir::is_pointer((*position)->type);
+                           ir::is_pointer((*position)->type) &&
+                           (std::ranges::all_of(ours, stays) || !saves_address(callee, theirs->object, seen));
     if (is_direct && availability.copied_argument(statement, index)) continue;
     const auto is_stable = [&](const Location* location) {
       return availability.is_stable(location, after) || (is_direct && location->root->step == Step::kValue);

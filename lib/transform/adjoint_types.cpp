@@ -120,6 +120,7 @@ const Type* AdjointTypes::record(const Type* type) {
   Type* adjoint = module_.add_struct(camel_case(type->name) + (are_tangents_ ? "Tangent" : "Adjoint"));
   adjoint->hides_reals = type->hides_reals;
   adjoint->bytes = type->bytes;
+  adjoint->is_plain = !holds_real_pointers(type);  // the pointers of a tangent may be to const
   types_[type] = types_[adjoint] = adjoint;
   for (const Type* base : type->bases) {
     if (!reaches_reals(base)) continue;

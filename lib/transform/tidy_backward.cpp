@@ -148,7 +148,9 @@ void mark_constants(Function& function) {
   for_each_statement(function.body, [&](const Statement& statement) {
     if (statement.target && statement.kind != StatementKind::kLoop)
       changed.insert(root_variable(statement.target));
-    if (statement.kind == StatementKind::kSwap) changed.insert(root_variable(statement.value));
+    if (statement.kind == StatementKind::kSwap ||
+        (statement.kind == StatementKind::kDeclare && statement.op == "&"))
+      changed.insert(root_variable(statement.value));
     for (const ExprPtr& expr : {statement.target, statement.value}) {
       for_each_node(expr, [&](const ExprPtr& node) {
         if (node->kind == ExprKind::kAddressOf) changed.insert(root_variable(node->operands[0]));
