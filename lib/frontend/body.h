@@ -164,6 +164,9 @@ class Body {
   // The first element and the length of an array, a vector or a view.
   std::pair<ExprPtr, ExprPtr> elements(const ExprPtr& range);
 
+  // generated_code.cpp. It returns null for what it does not know.
+  ExprPtr runtime_operation(const CallSite& site);
+
   // unknown.cpp
   ExprPtr unknown(ir::Function description, std::string pattern, std::vector<ExprPtr> operands);
   ExprPtr unknown_operation(const clang::Expr* source, const std::string& pattern,

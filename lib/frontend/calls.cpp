@@ -246,8 +246,10 @@ ExprPtr Body::call(const CallExpr* source) {
   if (isa<CXXConversionDecl>(site.callee) && method->getParent()->isLambda()) {
     return ir::cast("static_cast", type(source), operand(site.arguments[0]));
   }
-  if (is_library(site.callee) || (in_system_header(site.callee) && site.name == "take")) {
+  if (is_library(site.callee)) {
     if (ExprPtr known = library_call(site)) return known;
+  } else if (in_system_header(site.callee)) {
+    if (ExprPtr known = runtime_operation(site)) return known;
   }
   const auto* member = dyn_cast<MemberExpr>(source->getCallee()->IgnoreParens());
   const bool is_qualified = member != nullptr && member->hasQualifier();

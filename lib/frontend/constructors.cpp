@@ -5,6 +5,7 @@
 #include "adtool/ir/text.h"
 #include "frontend/body.h"
 #include "frontend/copies.h"
+#include "frontend/generated_code.h"
 #include "frontend/marks.h"
 
 namespace adtool::frontend {
@@ -165,7 +166,8 @@ ExprPtr Body::construction(const CXXConstructExpr* source) {
     return constructor->isMoveConstructor() ? ir::moved(original) : without_move(original);
   }
   if (source->getNumArgs() == 0 &&
-      (constructor->isTrivial() || (in_system_header(constructor) && built->kind != ir::TypeKind::kOpaque))) {
+      (constructor->isTrivial() || is_redefined(constructor->getParent()) ||
+       (in_system_header(constructor) && built->kind != ir::TypeKind::kOpaque))) {
     return ir::is_pointer(built) ? ir::literal(built, "nullptr") : construct(built, {});
   }
   if (ExprPtr known = library_construction(source)) return known;

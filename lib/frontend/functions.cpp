@@ -2,6 +2,7 @@
 #include <llvm/ADT/StringSet.h>
 
 #include "frontend/body.h"
+#include "frontend/generated_code.h"
 #include "frontend/marks.h"
 #include "frontend/models.h"
 #include "frontend/nesting.h"
@@ -187,16 +188,17 @@ ir::Function* Unit::declare(const FunctionDecl* decl) {
 }
 
 const FunctionDecl* Unit::definition_to_lower(const FunctionDecl* decl) {
+  const auto* method = dyn_cast<CXXMethodDecl>(decl);
   if (is_library(decl)) {
-    const auto* method = dyn_cast<CXXMethodDecl>(decl);
     const bool is_lowered = in_namespace(decl, "std") &&
                             (method != nullptr ? kLoweredClasses.contains(method->getParent()->getName())
                                                : kLoweredFunctions.contains(name_of(decl)));
     if (!is_lowered) return find_model(sema, decl);
   }
   const bool is_runtime = in_system_header(decl) && in_namespace(decl, "ad") && !is_model(decl);
-  if (decl->isVariadic() || (is_runtime && (isa<CXXMethodDecl>(decl) || has_mark(decl, "ad.const"))))
-    return nullptr;
+  const bool is_closed =
+      method != nullptr && !method->getParent()->isLambda() && !is_simplified(method->getParent());
+  if (decl->isVariadic() || (is_runtime && (is_closed || has_mark(decl, "ad.const")))) return nullptr;
   if (!decl->hasBody() && decl->isImplicitlyInstantiable()) {
     sema.InstantiateFunctionDefinition(decl->getLocation(), const_cast<FunctionDecl*>(decl), true);
   }
@@ -239,7 +241,7 @@ const ir::Function* Unit::function(const FunctionDecl* decl) {
       differs(decl->getReturnType()) ||
       (method != nullptr && may_hide_lambda(type_of(method->getParent()))) ||
       llvm::any_of(decl->parameters(), [&](auto* parameter) { return differs(parameter->getType()); });
-  if (is_hidden || returns_local ||
+  if (is_hidden || returns_local || is_redefined(decl) ||
       (has_other_types && !llvm::is_contained(entries, decl->getCanonicalDecl())) || is_model(decl) ||
       function->is_constructor) {
     function->is_generated = true;

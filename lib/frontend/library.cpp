@@ -291,7 +291,7 @@ ExprPtr Body::library_call(const CallSite& site) {
   const Arguments arguments = site.arguments;
   if (arguments.empty()) return nullptr;
   if (!site.has_object && arguments.size() == 1) {
-    if (name == "move" || name == "take") return ir::moved(operand(arguments[0]));
+    if (name == "move") return ir::moved(operand(arguments[0]));
     if (name == "forward")
       return site.expr->isXValue() ? ir::moved(operand(arguments[0])) : operand(arguments[0]);
     if (name == "as_const") return operand(arguments[0]);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "adtool/ir/text.h"
+#include "frontend/generated_code.h"
 #include "frontend/marks.h"
 
 namespace adtool::frontend {
@@ -181,7 +182,8 @@ std::string Spelling::unqualified(const NamedDecl* decl, Seen seen) {
 std::string Spelling::name(const NamedDecl* decl, Seen seen) {
   if (const auto* tag = dyn_cast<TagDecl>(decl)) {
     const auto* record = dyn_cast<CXXRecordDecl>(tag);
-    if (tag->getDeclContext()->isFunctionOrMethod() || (record != nullptr && record->isLambda())) {
+    if (tag->getDeclContext()->isFunctionOrMethod() ||
+        (record != nullptr && (record->isLambda() || is_redefined(record)))) {
       if (seen == Seen::kFromHome) return local_class(tag);
       return (module_.home.empty() ? "::" : "::" + module_.home + "::") + local_class(tag);
     }

@@ -3,6 +3,7 @@
 
 #include "adtool/ir/text.h"
 #include "frontend/copies.h"
+#include "frontend/generated_code.h"
 #include "frontend/local_classes.h"
 #include "frontend/marks.h"
 #include "frontend/nesting.h"
@@ -224,7 +225,12 @@ void Unit::lower_class(ir::Type& lowered, const CXXRecordDecl* record) {
     lower_std_function(lowered, record);
     return;
   }
-  lowered.obstacle = layout_obstacle(record);
+  if (is_redefined(record)) {
+    lower_redefined(lowered, record);
+    return;
+  }
+  lowered.obstacle =
+      is_simplified(record) ? "the code that fills it is not visible" : layout_obstacle(record);
   if (is_local) {
     lowered.is_generated = true;
     lowered.definition = local_class_definition(spelling, record, lowered.spelling);
@@ -293,6 +299,17 @@ void Unit::lower_fields(ir::Type& lowered, const CXXRecordDecl* record) {
   lowered.is_plain = false;
   if (destructor_writes_elsewhere(destructor->getBody()))
     lowered.obstacle = "its destructor changes other objects";
+}
+
+void Unit::lower_redefined(ir::Type& lowered, const CXXRecordDecl* record) {
+  lowered.name = lowered.spelling;
+  lowered.is_generated = true;
+  lower_fields(lowered, record);
+  // adtool gives the fields of its structs no other initial value than zero.
+  for (const ir::Field* field : lowered.fields) {
+    if (field->type->is_default_constructible)
+      const_cast<ir::Field*>(field)->initializer = ir::zero(field->type);
+  }
 }
 
 void Unit::lower_closure(ir::Type& lowered, const CXXRecordDecl* record) {

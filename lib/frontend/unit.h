@@ -70,6 +70,7 @@ class Unit {
   void lower_class(ir::Type& lowered, const clang::CXXRecordDecl* record);
   bool lower_library_class(ir::Type& lowered, const clang::CXXRecordDecl* record);
   void lower_fields(ir::Type& lowered, const clang::CXXRecordDecl* record);
+  void lower_redefined(ir::Type& lowered, const clang::CXXRecordDecl* record);
   void lower_closure(ir::Type& lowered, const clang::CXXRecordDecl* record);
   void lower_std_function(ir::Type& lowered, const clang::CXXRecordDecl* record);
   void find_address_taken();

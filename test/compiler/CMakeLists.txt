@@ -11,7 +11,7 @@ file(GLOB groups CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/cases" 
 foreach(group IN LISTS groups)
   adtool_add_compiler_test(cases.${group} run_cases.py ${group})
 endforeach()
-foreach(suite command_line golden limits refusals)
+foreach(suite command_line golden limits modes refusals)
   adtool_add_compiler_test(${suite} test_${suite}.py)
 endforeach()
 
@@ -21,4 +21,6 @@ adtool_add_library(interface_model MODEL interface.h)
 target_compile_options(interface_model PRIVATE -O0)
 adtool_add_doctest(compiler.interface SOURCES interface_test.cpp core_test.cpp LIBRARIES interface_model)
 
+adtool_add_compiler_test(twice run_twice.py
+  calls/recursion classes/private_state control/nested_exits programs/runge_kutta stdlib/complex)
 add_subdirectory(modes)

@@ -24,3 +24,7 @@
 #include "ad/scratch.h"
 #include "ad/special.h"
 #include "ad/stack.h"
+
+#ifdef __ADTOOL__
+#include "ad/detail/models/saved.h"
+#endif

@@ -11,6 +11,8 @@
 #include <typeinfo>
 #include <vector>
 
+#include "ad/annotations.h"
+
 namespace ad {
 
 // The parts of a std::complex as places. The standard guarantees this layout.
@@ -82,7 +84,7 @@ using Exposed = typename decltype(exposed_type(TypeKey<Key>()))::type;
 
 // A virtual call becomes a choice between the classes that adtool saw.
 template <class Class, class Base>
-bool has_type(const Base& object) {
+AD_CONST bool has_type(const Base& object) {
   return typeid(object) == typeid(Class);
 }
 

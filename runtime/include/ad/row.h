@@ -6,6 +6,8 @@
 
 namespace ad {
 
+#ifndef __ADTOOL__  // it reads <ad/detail/models/saved.h>
+
 template <class T>
 class Row {
  public:
@@ -32,5 +34,7 @@ class Row {
   std::unique_ptr<T[]> items_;
   std::ptrdiff_t capacity_ = 0, start_ = 0;
 };
+
+#endif
 
 }  // namespace ad

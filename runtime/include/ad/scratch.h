@@ -9,6 +9,25 @@
 
 namespace ad {
 
+namespace detail {
+
+// Memory that lives as long as the arena or a copy of it.
+class Arena {
+ public:
+  template <class T>
+  T* zeros(std::size_t count) {
+    T* items = new T[count]();
+    held_.push_back(std::shared_ptr<const void>(items, std::default_delete<T[]>()));
+    for (std::size_t i = 0; i < count; ++i) ad::clear(items[i]);
+    return items;
+  }
+
+ private:
+  std::vector<std::shared_ptr<const void>> held_;
+};
+
+}  // namespace detail
+
 class Scratch {
  public:
   Scratch() : outer_(innermost()) { innermost() = this; }
@@ -18,12 +37,9 @@ class Scratch {
 
   template <class T>
   static T* zeros(std::size_t count) {
-    std::shared_ptr<T[]> items(new T[count]());
-    for (std::size_t i = 0; i < count; ++i) ad::clear(items[static_cast<std::ptrdiff_t>(i)]);
     Scratch* outermost = innermost();
     while (outermost->outer_ != nullptr) outermost = outermost->outer_;
-    outermost->held_.emplace_back(items, items.get());
-    return items.get();
+    return outermost->arena_.zeros<T>(count);
   }
 
  private:
@@ -33,7 +49,7 @@ class Scratch {
   }
 
   Scratch* outer_;
-  std::vector<std::shared_ptr<const void>> held_;
+  detail::Arena arena_;
 };
 
 }  // namespace ad

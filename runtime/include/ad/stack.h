@@ -23,6 +23,8 @@ constexpr std::size_t trip_count(T first, U bound, S stride = 1) {
          1;
 }
 
+#ifndef __ADTOOL__  // it reads <ad/detail/models/saved.h>
+
 // All pushes come before all pops. An item never moves, even when the stack does, and lives until the
 // stack is cleared. T may be incomplete where the stack is declared.
 template <class T>
@@ -151,5 +153,7 @@ class Stack {
   T* pushed_to_ = nullptr;
   T* limit_ = nullptr;
 };
+
+#endif
 
 }  // namespace ad
