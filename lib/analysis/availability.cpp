@@ -215,19 +215,26 @@ bool Availability::is_in_scope(const ir::Variable* variable) const {
                                                 : timeline_.span(declared).block == region(declared);
 }
 
-bool Availability::changes_after(const Location* location, ir::Point point) const {
+std::vector<const ir::Statement*> Availability::repeating_loops(const Location* location,
+                                                                ir::Point point) const {
   // Each iteration of a loop has its own copy of a variable that is declared inside.
   const ir::Statement* declared =
       location->pointers == 0 ? timeline_.declaration(location->variable) : nullptr;
   const ir::Block& around = *region(point.statement);
   const int born = timeline_.span(declared != nullptr ? declared : around.data()).begin;
   const int start = std::max(born, timeline_.span(around.data()).begin);
-  int from = timeline_.time(point);
+  std::vector<const ir::Statement*> loops;
   for (const ir::Statement* loop = timeline_.span(point.statement).loop; loop != nullptr;
        loop = timeline_.span(loop).loop) {
-    if (timeline_.span(loop).begin >= start) from = timeline_.span(loop).begin;
+    if (timeline_.span(loop).begin >= start) loops.insert(loops.begin(), loop);
   }
-  return last_write({location}, from, timeline_.span(&around.back()).end) >= 0;
+  return loops;
+}
+
+bool Availability::changes_after(const Location* location, ir::Point point) const {
+  const std::vector<const ir::Statement*> loops = repeating_loops(location, point);
+  const int from = loops.empty() ? timeline_.time(point) : timeline_.span(loops[0]).begin;
+  return last_write({location}, from, timeline_.span(&region(point.statement)->back()).end) >= 0;
 }
 
 bool Availability::is_undone(const Location* location, ir::Point point) const {
@@ -243,11 +250,12 @@ bool Availability::is_undone(const Location* location, ir::Point point) const {
       !(location->is_external ? std::ranges::all_of(timeline_.external_writes(), is_harmless)
                               : is_rewound(location->object)))
     return false;
-  // A plain statement's write is undone before it is reversed, and that of any other only afterwards.
+  // A plain statement's write is undone before it is reversed, once its result is read; that of any other
+  // only afterwards.
   const ir::Statement& statement = *point.statement;
   const Timeline::Span& span = timeline_.span(&statement);
   const bool is_plain = !ir::is_compound(statement) && !instance_.is_active_call(statement);
-  if (is_plain && point.after && is_written_in({location}, &statement)) return false;
+
   const bool is_head =
       statement.kind == StatementKind::kDeclare &&
       (ir::is_pointer(statement.variable->type) || ir::has_dynamic_shape(statement.variable->type));
@@ -265,13 +273,23 @@ bool Availability::is_resized(const Location* location, ir::Point point) const {
 }
 
 bool Availability::is_stable(const Location* location, ir::Point point) const {
-  if (!location->is_external) return is_in_scope(location->variable) && !is_lost(location, point);
+  return lasts(location) && !is_lost(location, point);
+}
+
+bool Availability::is_stable(const ExprPtr& place, ir::Point point) const {
+  const Locations locations = instance_.memory.places(place);
+  return locations.size() == 1 && lasts(*locations.begin()) &&
+         (!is_lost(*locations.begin(), point) || is_final(place, point));
+}
+
+bool Availability::lasts(const Location* location) const {
+  if (!location->is_external) return is_in_scope(location->variable);
   if (location->step == Step::kUnknown) return false;
   // A tensor argument is usually a temporary of the caller's, and its handle is cheap to save.
   const Location* object = location->object;
   const bool is_tensor_argument = object->pointers == 1 && object->type != nullptr &&
                                   ir::is_handle(object->type) && location->variable->is_reference;
-  return !is_tensor_argument && !is_lost(location, point) && !overlaps_any(location, instance_.unavailable);
+  return !is_tensor_argument && !overlaps_any(location, instance_.unavailable);
 }
 
 bool Availability::can_keep(const ir::Variable* variable) const {
@@ -291,6 +309,15 @@ const ir::Variable* Availability::keepable(const Locations& locations, ir::Point
     return location->variable == variable && location->pointers == 0 && !is_lost(location, point);
   });
   return is_unchanged ? variable : nullptr;
+}
+
+const ir::Variable* Availability::keepable(const ExprPtr& place, ir::Point point) const {
+  const Locations locations = instance_.memory.places(place);
+  if (const ir::Variable* variable = keepable(locations, point)) return variable;
+  const Location* only = locations.size() == 1 ? *locations.begin() : nullptr;
+  return only != nullptr && only->pointers == 0 && can_keep(only->variable) && is_final(place, point)
+             ? only->variable
+             : nullptr;
 }
 
 bool Availability::is_static(const ExprPtr& pointer) const {

@@ -240,7 +240,8 @@ bool gains(const Instance& instance, const std::map<const Instance*, Fusion>& pl
     for_all(statement, [&](const ir::Statement& each) {
       is_costly |=
           (&each != &statement && ir::is_compound(each)) || ir::any_node(each.value, [](const ExprPtr& node) {
-            return ir::reaches_reals(node->type) && (ir::is_call(node) || node->text == "/");
+            return (ir::reaches_reals(node->type) || ir::is_void(node->type)) &&
+                   (ir::is_call(node) || node->text == "/");
           });
     });
     return statement.kind == StatementKind::kLoop && is_costly;

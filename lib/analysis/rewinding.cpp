@@ -129,8 +129,16 @@ class Estimator {
     const Locations reads = memory_.reads(value);
     const ir::Statement* loop = timeline_.span(&statement).loop;
     while (loop != nullptr && !availability_.is_written_in(reads, loop)) loop = timeline_.span(loop).loop;
+    Locations unsettled;
+    ir::for_each_node(value, [&](const ExprPtr& node) {
+      if (ir::is_place(node) && ir::is_small(node->type) &&
+          !availability_.is_final(node, {&statement, false}))
+        unsettled.merge(memory_.places(node));
+    });
     for (const Location* location : reads) {
-      if (may_hold_reals(location))
+      const bool is_final = ir::is_real(value->type) && !ir::any_node(value, ir::is_call) &&
+                            !availability_.may_alias({location}, unsettled);
+      if (may_hold_reals(location) && !is_final)
         note_read(location, {&statement, false}, repeats(loop) * numbers_in(value->type));
     }
   }

@@ -100,8 +100,10 @@ void add_headers(const Function& function, std::set<std::string>& headers) {
 Output differentiate(Module& module, const Modes& modes) {
   const Hooks hooks(module);
   // NOLINTNEXTLINE(modernize-loop-convert): it grows meanwhile
-  for (std::size_t i = 0; i < module.functions().size(); ++i)
+  for (std::size_t i = 0; i < module.functions().size(); ++i) {
+    narrow_scopes(module, module.functions()[i]);
     split_checkpointed_loops(module, module.functions()[i]);
+  }
   for (Function& function : module.functions()) {
     if (function.has_body && function.scope != "ad::detail::cmath_rules") simplify(module, function);
   }

@@ -1,5 +1,7 @@
 // Carries an adjoint down through one expression.
 #include <algorithm>
+#include <unordered_map>
+#include <utility>
 
 #include "transform/formula.h"
 #include "transform/reverse.h"
@@ -68,6 +70,31 @@ void Reverser::propagate_number(const ExprPtr& value, ExprPtr seed, Point point,
     propagate(operands[i], is_negative ? unary("-", term) : term, point, guarded.body);
     out.push_back(std::move(guarded));
   }
+}
+
+void Reverser::propagate_merged(const ExprPtr& value, const ExprPtr& seed, Point point, Block& out,
+                                const ExprPtr& result) {
+  Block terms;
+  propagate(value, seed, point, terms, result);
+  std::unordered_multimap<std::size_t, Statement*> sums;
+  for (Statement& each : terms) {
+    if (!is_real(value->type) || each.kind != StatementKind::kAssign || each.target->variable != nullptr)
+      continue;
+    const auto [first, last] = sums.equal_range(each.target->hash);
+    const auto earlier =
+        std::find_if(first, last, [&](const auto& sum) { return equal(sum.second->target, each.target); });
+    if (earlier != last) {
+      Statement& merged = *earlier->second;
+      each.value = binary(value->type, merged.op == each.op ? "+" : "-", std::exchange(merged.value, nullptr),
+                          each.value);
+      each.op = merged.op;
+      sums.erase(earlier);
+    }
+    sums.emplace(each.target->hash, &each);
+  }
+  std::erase_if(terms,
+                [](const Statement& each) { return each.kind == StatementKind::kAssign && !each.value; });
+  append(out, std::move(terms));
 }
 
 void Reverser::propagate(const ExprPtr& value, const ExprPtr& seed, Point point, Block& out,

@@ -70,11 +70,18 @@ class Reverser {
   ir::Block guarded(const ir::Statement& source);
   ir::Block undo(const ir::Statement& source);
   ir::Block loop(const ir::Statement& source);
+  ExprPtr stored_result(const ir::Statement& source);
   void write(const ir::Statement& source, ir::Block& out);
   void assign_number(const ir::Statement& source, ir::Block& out);
   void change_vector(const ir::Statement& source, ir::Block& out);
   ExprPtr take_seed(const ir::Statement& source, ir::Block& out);
   void share_seed(const ir::Block& source);
+
+  // reverse_accumulators.cpp. `before` and `after` go around the reversed loop.
+  ir::Block loop_body(const ir::Statement& source, ir::Block& before, ir::Block& after);
+
+  // reverse_search.cpp. Nothing if the counted loop is no search.
+  std::optional<ir::Block> search(const ir::Statement& source);
 
   // reverse_storage.cpp
   ir::Block declare_adjoint(const ir::Statement& declaration);
@@ -122,6 +129,9 @@ class Reverser {
   void propagate_number(const ExprPtr& value, ExprPtr seed, ir::Point point, ir::Block& out,
                         const ExprPtr& result);
   void accumulate(const ExprPtr& adjoint, ExprPtr term, ir::Block& out);
+  // The same as `propagate`, with one statement for all the terms of each place in memory.
+  void propagate_merged(const ExprPtr& value, const ExprPtr& seed, ir::Point point, ir::Block& out,
+                        const ExprPtr& result);
   ExprPtr hold(const std::string& name, const ExprPtr& value, const ir::Type* type, ir::Block& out);
 
   Workshop& workshop_;
@@ -137,7 +147,8 @@ class Reverser {
   std::set<const ir::Statement*> doubtful_;
   const ir::Variable* seed_ = nullptr;
   const ir::Variable* result_shadow_ = nullptr;
-  std::set<const ir::Variable*> returned_;  // their adjoint is the seed itself
+  std::set<const ir::Variable*> returned_;           // their adjoint is the seed itself
+  std::map<const ir::Statement*, ExprPtr> results_;  // read from memory before the write was undone
 };
 
 // `ad::name(operands...)`. An operand that is an address is passed as a reference.

@@ -40,6 +40,24 @@ bool is_bulky(const Type* saved) {
   return count_structs(saved, kMostStructs) >= kMostStructs;
 }
 
+// The formula of a call such as `dot(v, v)`, whose terms come in pairs; null for any other call.
+ExprPtr formula_with_twins(const ExprPtr& call) {
+  const Function& callee = *call->callee;
+  const std::vector<ExprPtr>& given = call->operands;
+  if (!callee.is_cheap || callee.is_checkpointed || !is_real(callee.result) || callee.body.size() != 1 ||
+      callee.body[0].kind != StatementKind::kReturn || given.size() != 2 || !equal(given[0], given[1]) ||
+      !is_place(callee.parameters[0]->is_reference ? deref(given[0]) : given[0]) ||
+      !is_record(named(callee.parameters[0])->type))
+    return nullptr;
+  const auto is_other = [](const ExprPtr& node) {
+    return is_call(node) || node->kind == ExprKind::kSelect || node->text == "/";
+  };
+  if (any_node(callee.body[0].value, is_other)) return nullptr;
+  return rewrite(callee.body[0].value, [&](const ExprPtr& node) {
+    return std::ranges::count(callee.parameters, node->variable) > 0 ? given[0] : nullptr;
+  });
+}
+
 class RuleCall {
  public:
   void add(ExprPtr operand, bool by_reference) {
@@ -263,7 +281,10 @@ void Reverser::call(const Statement& source, Block& out) {
   } else if (holds_reals(source.value->type)) {
     seed = workshop_.types.zero(workshop_.types.of(source.value->type));
   }
-  if (!callee.has_rule()) return call_function(source, seed, out);
+  if (!callee.has_rule()) {
+    const ExprPtr formula = formula_with_twins(source.value);
+    return formula ? propagate(formula, seed, {&source, false}, out) : call_function(source, seed, out);
+  }
   const auto needs_saved = [](const Rule& rule) {
     return std::ranges::count(rule.bindings, Role::kSaved, &Rule::Binding::role) > 0;
   };

@@ -93,9 +93,11 @@ Statement Reverser::fuse(const Statement& source, Block& later) {
   }
   for (const Block* region : {&source.body, &source.otherwise}) {
     if (region->empty() || (region == &source.otherwise && source.kind == StatementKind::kLoop)) continue;
-    early.body.push_back(part(module_.new_label(), kAfterRegion));
-    edits_.ends[region] = {early.body.back()};
-    early.body.back().body = block(*region);
+    Statement reversed = part(module_.new_label(), kAfterRegion);
+    edits_.ends[region] = {reversed};
+    reversed.body =
+        source.kind == StatementKind::kLoop ? loop_body(source, early.body, later) : block(*region);
+    early.body.push_back(std::move(reversed));
   }
   for (const auto& [sum, adjoint] : usual) shadows_.set(sum, adjoint);
   return early;
@@ -107,7 +109,7 @@ ExprPtr Reverser::defer_exits() {
   const bool ends_plainly = body.back().kind == StatementKind::kReturn;
   ExprPtr result = ends_plainly ? body.back().value : nullptr;
   const bool is_named = result && result->variable != nullptr;
-  if (!is_named) result = use(module_.local("result", instance_.function.result));
+  if (!is_named) result = use(module_.temporary("result", instance_.function.result));
   if (!ends_plainly) edits_.starts[&body].push_back(declare(result->variable, zero(result->type)));
   for (const Statement* exit : instance_.fusion.deferred) {
     Block& instead = edits_.around[exit].replacement.emplace();
@@ -135,6 +137,11 @@ void Reverser::finish_fused(Block prologue, Block backward) {
   if (result) fused.body.push_back(return_value(result));
   declare_slots(fused.body, layout_.local_slots());
   fold_temporaries(fused);
+  if (Block& body = fused.body; result && body.size() > 1 && result->variable->is_temporary &&
+                                body.end()[-2].variable == result->variable) {
+    body.back().value = body.end()[-2].value;
+    body.erase(body.end() - 2);
+  }
   mark_constants(fused);
   gather_stencils(module_, fused);
 

@@ -81,6 +81,8 @@ Block Reverser::undo(const Statement& source) {
       return {{.kind = StatementKind::kSwap,
                .target = same_place(source.target),
                .value = same_place(source.value)}};
+    if (const ExprPtr result = stored_result(source))
+      results_[&source] = hold("new_" + describe(place), result, place->type, out);
     out.push_back(assign(
         same_place(place),
         make({.kind = ExprKind::kPrimal, .type = place->type, .operands = {place, place}, .point = before})));
@@ -123,11 +125,13 @@ Block Reverser::block(const Block& source) {
 }
 
 Block Reverser::loop(const Statement& source) {
-  Block body = block(source.body);
+  const std::optional<analysis::CountedLoop> counted = availability_.counted(source);
+  if (std::optional<Block> found = counted ? search(source) : std::nullopt) return std::move(*found);
+  Block out;
+  Block after;
+  Block body = loop_body(source, out, after);
   if (body.empty()) return body;
   const Point before{&source, false};
-  const std::optional<analysis::CountedLoop> counted = availability_.counted(source);
-  Block out;
   if (!counted) {
     const ExprPtr count = slot(source, "iterations", size_type(),
                                "the number of iterations, which the loop's head does not tell");
@@ -167,6 +171,7 @@ Block Reverser::loop(const Statement& source) {
     }
   }
   out.back().label = source.label;
+  append(out, std::move(after));
   return out;
 }
 
@@ -190,6 +195,30 @@ ExprPtr Reverser::take_seed(const Statement& source, Block& out) {
   return seed;
 }
 
+// What the assignment left in memory, if its derivative uses that and can read it there.
+ExprPtr Reverser::stored_result(const Statement& source) {
+  if (const auto held = results_.find(&source); held != results_.end()) return held->second;
+  const ExprPtr& to = source.target;
+  const ExprPtr& value = source.value;
+  const Point after{&source, true};
+  if (source.kind != StatementKind::kAssign || source.op != "=" || !is_real(to->type) ||
+      value->type != to->type)
+    return nullptr;
+  if (to->variable != nullptr) return primal(to, after);
+  const auto reads_result = [](const Rule& rule) {
+    return std::ranges::count(rule.bindings, Rule::Role::kResult, &Rule::Binding::role) > 0;
+  };
+  const bool is_used = is_call(value) ? value->callee->is_formula() &&
+                                            std::ranges::any_of(value->callee->backward_rules, reads_result)
+                                      : value->text == "/" && instance_.is_active(value->operands[1]);
+  if (!is_used || !instance_.is_active(value)) return nullptr;
+  const analysis::Locations written = instance_.memory.places(to);
+  const bool stays = availability_.is_static(address_of(to)) &&
+                     availability_.keepable(to, after) != nullptr &&
+                     !availability_.may_alias(instance_.memory.reads(address_of(to)), written);
+  return stays ? primal(to, after) : nullptr;
+}
+
 void Reverser::assign_number(const Statement& source, Block& out) {
   const Point before{&source, false};
   const ExprPtr& to = source.target;
@@ -210,15 +239,14 @@ void Reverser::assign_number(const Statement& source, Block& out) {
     if (!is_sum) out.push_back(assign(adjoint, zero(to->type)));
     return;
   }
-  const ExprPtr result =
-      op == "=" && to->variable != nullptr && value->type == to->type ? primal(to, {&source, true}) : nullptr;
+  const ExprPtr result = op == "=" ? stored_result(source) : nullptr;
   const bool reads_itself =
       availability_.may_alias(instance_.memory.places(to), instance_.memory.reads(value));
   // An adjoint in memory is loaded once: the compiler cannot tell that the stores leave it alone.
   const bool is_held = reads_itself || (adjoint->variable == nullptr && !is_place(value));
-  if (!is_sum && is_held) return propagate(value, take_seed(source, out), before, out, result);
+  if (!is_sum && is_held) return propagate_merged(value, take_seed(source, out), before, out, result);
   const ExprPtr seed = is_held ? hold("d_new_" + describe(to), adjoint, to->type, out) : adjoint;
-  propagate(value, op == "-=" ? unary("-", seed) : seed, before, out, result);
+  propagate_merged(value, op == "-=" ? unary("-", seed) : seed, before, out, result);
   if (!is_sum) out.push_back(assign(adjoint, zero(to->type)));
 }
 
@@ -242,7 +270,7 @@ void Reverser::write(const Statement& source, Block& out) {
   if (source.kind == StatementKind::kDeclare) {
     if (!source.value || !instance_.is_active(source.value)) return;
     const ExprPtr result = source.value->type == to->type ? primal(to, {&source, true}) : nullptr;
-    propagate(source.value, shadows_.adjoint(to, before), before, out, result);
+    propagate_merged(source.value, shadows_.adjoint(to, before), before, out, result);
   } else if (is_real(to->type)) {
     assign_number(source, out);
   } else {

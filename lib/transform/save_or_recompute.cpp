@@ -51,7 +51,11 @@ class Policy {
     // What has to be saved anyway comes first, since it makes other values free.
     std::ranges::stable_sort(needs, {}, [&](const ExprPtr& need) {
       const ExprPtr& value = need->operands[0];
-      return std::pair(is_summary(value) ? 2 : is_place(value) ? 0 : 1, timeline_.time(need->point));
+      const bool is_costly = is_call(value) && value->callee != nullptr && !value->callee->is_cheap;
+      return std::pair(is_summary(value)              ? 2
+                       : is_place(value) || is_costly ? 0
+                                                      : 1,
+                       timeline_.time(need->point));
     });
     std::unordered_map<const Expr*, ExprPtr> met;
     for (const ExprPtr& need : needs) {
@@ -240,20 +244,21 @@ class Policy {
   ExprPtr read(const ExprPtr& expr, Point point) {
     const Locations locations = memory_.places(expr);
     const ExprPtr whole = expr->kind == ExprKind::kSize ? expr->operands[0] : expr;
+    const bool stays = is_stable(locations, point) || availability_.is_stable(expr, point);
     if (const Variable* root = root_variable(whole); root != nullptr && root->storage != Storage::kGlobal) {
-      if (availability_.is_in_scope(root) && is_stable(locations, point)) return place(expr, point);
+      if (availability_.is_in_scope(root) && stays) return place(expr, point);
       if (ExprPtr length = expr->kind == ExprKind::kSize ? built_length(expr) : nullptr) return length;
       if (free_variable(use(root), point)) return place(expr, point);
       if (const ExprPtr saved = slots_.find(use(root), use(root), point);
           saved && expr->kind == ExprKind::kField && expr->operands[0]->variable == root) {
         return member(saved, expr->field);
       }
-    } else if (is_stable(locations, point)) {
+    } else if (stays) {
       return place(expr, point);
     }
     // Elements that a loop reads are cheaper to keep where they are than to copy one by one.
     const Variable* local =
-        availability_.is_static(address_of(whole)) ? availability_.keepable(locations, point) : nullptr;
+        availability_.is_static(address_of(whole)) ? availability_.keepable(expr, point) : nullptr;
     if (local != nullptr && !is_real(local->type) && local->type->kind != TypeKind::kDiscrete) {
       const Statement* born_in = timeline_.span(timeline_.declaration(local)).loop;
       const bool is_repeated =
@@ -308,8 +313,8 @@ class Policy {
     };
     const auto compares_addresses = [](const ExprPtr& operand) { return is_pointer(operand->type); };
     // A variable costs nothing, and compilers do not merge calls that may set errno.
-    const bool is_held =
-        is_call(expr) && expr->callee->is_formula() && layout_.is_local(timeline_.span(point.statement).loop);
+    const bool is_held = is_call(expr) && expr->callee->is_formula() && !memory_.reads(expr).empty() &&
+                         layout_.is_local(timeline_.span(point.statement).loop);
     if (is_call(expr)
             ? is_held || !can_call_again(expr, point)
             : expr->kind == ExprKind::kFill || std::ranges::any_of(expr->operands, compares_addresses)) {

@@ -21,23 +21,25 @@ int size_of_tree(const ExprPtr& expr) {
   return nodes;
 }
 
-// A costly value that is saved in front of a statement is not computed again inside it.
+// A value that is saved in front of a statement is not computed again inside it.
 void reuse_saved(Block& saves, Block& own) {
-  const auto is_costly = [](const Statement& save) {
-    return save.kind == StatementKind::kAssign && any_node(save.value, [](auto& node) {
+  const auto is_computed = [](const Statement& save) {
+    if (save.kind != StatementKind::kAssign) return false;
+    const bool is_number = is_real(save.value->type) || save.value->type == bool_type();
+    return (is_number && save.value->kind == ExprKind::kBinary) || any_node(save.value, [](auto& node) {
              return is_call(node) && node->callee != nullptr &&
                     (!node->callee->is_cheap || node->callee->is_formula());
            });
   };
   std::ranges::stable_sort(
-      saves, {}, [&](const Statement& save) { return is_costly(save) ? size_of_tree(save.value) : 0; });
+      saves, {}, [&](const Statement& save) { return is_computed(save) ? size_of_tree(save.value) : 0; });
   std::vector<std::pair<ExprPtr, ExprPtr>> held;
   const Rewrite reuse = [&](const ExprPtr& node) -> ExprPtr {
     const auto found = std::ranges::find_if(held, [&](auto& pair) { return equal(pair.first, node); });
     return found == held.end() ? nullptr : found->second;
   };
   for (Statement& save : saves) {
-    if (!is_costly(save)) continue;
+    if (!is_computed(save)) continue;
     const ExprPtr whole = save.value;
     save.value = rewrite(whole, reuse);
     held.emplace_back(whole, save.target);
@@ -141,7 +143,8 @@ ExprPtr SavedLayout::slot(const Statement* loop, const std::string& name, const 
   }
   Record& holder = record(loop);
   std::string unique = name;
-  while (holder.names[unique]++ > 0) unique = name + '_' + std::to_string(holder.names[name]++);
+  while (!holder.names.try_emplace(unique, 1).second)
+    unique = name + '_' + std::to_string(++holder.names[name]);
   // The function's record is copied whole, so none of it may be left without a value.
   if (!initializer && loop == nullptr && type->is_trivial && type->is_default_constructible &&
       type->kind != TypeKind::kOpaque && !type->is_generated) {
@@ -228,9 +231,10 @@ void SavedLayout::add_stack_operations(Block& block, bool is_forward) {
       ExprPtr place = stack_call(pushed.stack, operation, item);
       if (counted && is_indexed(loop)) {
         if (is_forward) count = bounds_marker(0, counted->first, counted->bound).value;
-        const std::string name = pushed.stack->field != nullptr
-                                     ? pushed.stack->field->name
-                                     : (is_forward ? "pushed_" : "popped_") + pushed.name;
+        const char* prefix = is_local(nullptr)        ? (is_forward ? "pushed_" : "popped_")
+                             : pushed.lone != nullptr ? "saved_"
+                                                      : "";
+        const std::string name = prefix + pushed.name;
         const Variable* items = module_.local(name, pointer_to(item));
         out.push_back(declare(items, stack_call(pushed.stack, operation, items->type, count)));
         const ExprPtr& first = count->operands[0];
@@ -243,6 +247,12 @@ void SavedLayout::add_stack_operations(Block& block, bool is_forward) {
           place = deref(offset(
               use(items), binary(loop.variable->type, "-", use(loop.variable), use(out.back().variable))));
         }
+      }
+      if (pushed.lone != nullptr && is_place(place)) {
+        rewrite(statement.body,
+                [&](const ExprPtr& node) { return node->field == pushed.lone ? place : nullptr; });
+        out.push_back(std::move(statement));
+        continue;
       }
       Statement named_record = declare(pushed.variable, place);
       named_record.op = "&";
@@ -272,6 +282,7 @@ void SavedLayout::finish(Block& forward, Block& backward, const Variable* forwar
     const Field* only = pushed.type->fields.size() == 1 ? pushed.type->fields[0] : nullptr;
     if (only != nullptr && !only->initializer && !is_c_array(only->type)) {
       pushed.variable = module_.local("saved_" + only->name, only->type);
+      pushed.lone = only;
       lone_fields[only] = use(pushed.variable);
       name = only->name;
     } else {

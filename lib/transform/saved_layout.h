@@ -60,7 +60,8 @@ class SavedLayout {
     const ir::Variable* variable = nullptr;
     std::map<std::string, int> names = {};
     ir::ExprPtr stack = {};
-    std::string name = {};  // of what the stack holds
+    const ir::Field* lone = nullptr;  // the only field, which then needs no struct
+    std::string name = {};            // of what the stack holds
   };
 
   Record& record(const ir::Statement* loop);

@@ -84,6 +84,8 @@ ExprPtr Shadows::adjoint(const ExprPtr& place, Point point) {
 }
 
 ExprPtr Shadows::adjoint_pointer(const ExprPtr& pointer, Point point) {
+  if (const ExprPtr sum = redirected.empty() ? nullptr : redirection(deref(pointer), {point, nullptr}))
+    return address_of(sum);
   return this->pointer(pointer, {point, nullptr});
 }
 
@@ -114,7 +116,14 @@ Locations Shadows::buffers_behind(const ExprPtr& pointer) const {
   return buffers;
 }
 
+ExprPtr Shadows::redirection(const ExprPtr& primal, const Site& site) const {
+  const auto found =
+      std::ranges::find_if(redirected, [&](const auto& pair) { return equal(pair.first, primal); });
+  return site.forward == nullptr && found != redirected.end() ? found->second : nullptr;
+}
+
 ExprPtr Shadows::place(const ExprPtr& primal, const Site& site) {
+  if (ExprPtr sum = redirection(primal, site)) return sum;
   const std::vector<ExprPtr>& operands = primal->operands;
   switch (primal->kind) {
     case ExprKind::kVariable: {

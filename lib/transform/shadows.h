@@ -59,12 +59,16 @@ class Shadows {
 
   void refuse(const ir::Statement& statement, const std::string& text, const std::string& advice);
 
+  // Places whose terms the backward pass adds to a variable for now.
+  std::vector<std::pair<ir::ExprPtr, ir::ExprPtr>> redirected;
+
  private:
   struct Site {
     ir::Point point;
     ir::Block* forward;  // null in the backward pass
   };
 
+  [[nodiscard]] ir::ExprPtr redirection(const ir::ExprPtr& primal, const Site& site) const;
   ir::ExprPtr place(const ir::ExprPtr& primal, const Site& site);
   ir::ExprPtr pointer(const ir::ExprPtr& primal, const Site& site);
   ir::ExprPtr static_variable(const ir::ExprPtr& primal, const Site& site);

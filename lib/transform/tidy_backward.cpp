@@ -119,6 +119,14 @@ void inline_taken_seeds(Block& block) {
   }
 }
 
+// A vector's constructor converts its length anyway.
+void drop_length_cast(Statement& statement) {
+  const ExprPtr& value = statement.value;
+  if (value && value->kind == ExprKind::kFill && value->operands.size() == 1 &&
+      value->operands[0]->kind == ExprKind::kCast && value->operands[0]->operands[0]->type == int_type())
+    statement.value = with_operands(value, value->operands[0]->operands);
+}
+
 }  // namespace
 
 void sink_zeros(Block& backward) {
@@ -131,6 +139,7 @@ void sink_zeros(Block& backward) {
   });
   for_each_block(backward, [&](Block& block) {
     block = Sinker(unaliased).run(std::move(block));
+    std::ranges::for_each(block, drop_length_cast);
     inline_taken_seeds(block);
   });
 }

@@ -11,7 +11,7 @@ file(GLOB groups CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/cases" 
 foreach(group IN LISTS groups)
   adtool_add_compiler_test(cases.${group} run_cases.py ${group})
 endforeach()
-foreach(suite command_line golden limits modes refusals)
+foreach(suite command_line explain golden limits modes refusals)
   adtool_add_compiler_test(${suite} test_${suite}.py)
 endforeach()
 
@@ -23,4 +23,12 @@ adtool_add_doctest(compiler.interface SOURCES interface_test.cpp core_test.cpp L
 
 adtool_add_compiler_test(twice run_twice.py
   calls/recursion classes/private_state control/nested_exits programs/runge_kutta stdlib/complex)
+
+# The sanitizers have their own operator new.
+if(NOT ADTOOL_SANITIZE)
+  adtool_add_library(footprints_model MODEL footprints.h)
+  target_compile_options(footprints_model PRIVATE -O0)
+  adtool_add_doctest(compiler.footprints SOURCES footprints_test.cpp LIBRARIES footprints_model)
+endif()
+
 add_subdirectory(modes)

@@ -43,9 +43,14 @@ class Availability {
   // Whether the backward pass can read the caller's memory, or a variable that is in scope, again.
   [[nodiscard]] bool is_stable(const Location* location, ir::Point point) const;
 
+  // The same for one place, which may be an element that no later iteration writes.
+  [[nodiscard]] bool is_stable(const ir::ExprPtr& place, ir::Point point) const;
+  [[nodiscard]] bool is_final(const ir::ExprPtr& place, ir::Point point) const;
+
   [[nodiscard]] bool can_keep(const ir::Variable* variable) const;
   // The local variable that all of `locations` lie in, if it could live in the saved struct instead.
   [[nodiscard]] const ir::Variable* keepable(const Locations& locations, ir::Point point) const;
+  [[nodiscard]] const ir::Variable* keepable(const ir::ExprPtr& place, ir::Point point) const;
   // Whether the pointer can be worked out again from variables and indices.
   [[nodiscard]] bool is_static(const ir::ExprPtr& pointer) const;
   // The object behind a pointer argument, if the backward call should be given a copy of it: a small one, or
@@ -59,6 +64,11 @@ class Availability {
   const ir::Block* read_early_in = nullptr;
 
  private:
+  // Those around `point` that come back to the same object before its backward pass starts, outermost first.
+  [[nodiscard]] std::vector<const ir::Statement*> repeating_loops(const Location* location,
+                                                                  ir::Point point) const;
+  // Whether the memory is as this function left it when the backward pass runs.
+  [[nodiscard]] bool lasts(const Location* location) const;
   [[nodiscard]] bool is_undone(const Location* location, ir::Point point) const;
 
   const Instance& instance_;

@@ -10,6 +10,9 @@ namespace adtool::transform {
 // own.
 void simplify(ir::Module& module, ir::Function& function);
 
+// Declares a variable again wherever it starts afresh in an inner block or as a counter. It comes first.
+void narrow_scopes(ir::Module& module, ir::Function& function);
+
 // Turns each loop marked AD_CHECKPOINT into calls of a new checkpointed function. It comes before `simplify`.
 void split_checkpointed_loops(ir::Module& module, ir::Function& function);
 

@@ -115,7 +115,7 @@ inline void log1p_backward(double x, double d_result, double& d_x) {
 
 AD_RULE(std::sqrt)
 inline void sqrt_backward([[maybe_unused]] double x, double result, double d_result, double& d_x) {
-  d_x += d_result / (2 * result);
+  d_x += d_result / 2 / result;
 }
 
 AD_RULE(std::cbrt)
