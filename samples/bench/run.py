@@ -1,6 +1,7 @@
 """Times forward plus backward of the workloads: generated, on adtool's tape, and in PyTorch eager.
 
-Each measurement has a process of its own. Nothing is built or downloaded.
+Each measurement has a process of its own. On the CPU, the plain C++ kernels follow, beside hand-written
+gradients. Only they are built here, and nothing is downloaded.
 """
 
 import argparse
@@ -11,6 +12,8 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+
+import plain_kernels
 
 SAMPLES = Path(__file__).resolve().parents[1]
 WORKLOADS = ["gpt2", "llama", "lstm", "mlp"]
@@ -73,7 +76,8 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
     parser.add_argument("device", choices=["cpu", "cuda"])
-    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS, help="what to run")
+    known = [*WORKLOADS, "kernels", *plain_kernels.KERNELS]
+    parser.add_argument("--workloads", nargs="+", choices=known, help="what to run; None is all")
     parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES, help="how to run it")
     parser.add_argument(
         "--seconds", type=float, default=2.0, help="length of a measurement, at least 9 steps"
@@ -84,16 +88,25 @@ def main() -> None:
     installed = SAMPLES.parent / "build/deps/python/bin/python"
     python = os.environ.get("ADTOOL_PYTHON") or (str(installed) if installed.exists() else sys.executable)
     parser.add_argument("--python", default=python, help="a Python that has PyTorch")
+    parser.add_argument("--adtool", type=Path, default=binary.with_name("adtool"), help="for the kernels")
+    parser.add_argument("--cxx", default=os.environ.get("CXX", "g++"), help="the compiler of the kernels")
     args = parser.parse_args()
+    wanted = args.workloads or [*WORKLOADS, *(["kernels"] if args.device == "cpu" else [])]
+    models = [name for name in wanted if name in WORKLOADS]
+    kernels = [name for name in plain_kernels.KERNELS if name in wanted or "kernels" in wanted]
+    if kernels and args.device != "cpu":
+        parser.error("the plain C++ kernels run on the cpu")
     if args.rounds < 1 or not 0 < args.seconds <= 3600:
         parser.error("--rounds must be at least 1, and --seconds above 0 and at most 3600")
     args.binary = args.binary.absolute()
-    if set(args.modes) != {"pytorch"} and not args.binary.is_file():
+    if models and set(args.modes) != {"pytorch"} and not args.binary.is_file():
         parser.error(
             f"there is no {args.binary}: build the target bench_step, or give its path with --binary"
         )
-    for workload in args.workloads:
+    for workload in models:
         report(workload, args)
+    if kernels:
+        plain_kernels.report(kernels, args.adtool.absolute(), args.cxx, args.seconds)
 
 
 if __name__ == "__main__":

@@ -35,6 +35,9 @@ adtool_add_test_program(save_examples SOURCES save_examples.cpp LIBRARIES gpt2_m
 adtool_add_python_test(twins_agree twins.py $<TARGET_FILE:save_examples> "${samples}")
 adtool_add_python_test(benchmark_runs benchmark.py "${samples}/bench/run.py" $<TARGET_FILE:bench_step>)
 
+adtool_add_python_test(kernel_benchmark_runs kernel_benchmark.py "${samples}/bench/run.py" $<TARGET_FILE:adtool>
+                       "${CMAKE_CXX_COMPILER}")
+
 adtool_add_python_test(gpt2_trainer trainer.py $<TARGET_FILE:train_gpt2>)
 
 adtool_add_test_program(gpt2_probe SOURCES gpt2_probe.cpp LIBRARIES gpt2_files)
