@@ -193,6 +193,10 @@ class Body {
   int depth_ = 0;
 };
 
+// How many of a call's arguments the output spells out. It leaves out default ones, unless they have run
+// already.
+std::size_t count_written(llvm::ArrayRef<const clang::Expr*> arguments,
+                          const std::vector<ir::ExprPtr>& lowered);
 // The value of an expression of type void.
 ir::ExprPtr nothing();
 // The value in a place; for a choice between places, the choice between their values.

@@ -56,6 +56,17 @@ bool can_be_copied(const ir::Function& callee) {
 
 }  // namespace
 
+std::size_t count_written(llvm::ArrayRef<const Expr*> arguments, const std::vector<ExprPtr>& lowered) {
+  const auto is_temporary = [](const ExprPtr& node) {
+    return node->variable != nullptr && node->variable->is_temporary;
+  };
+  std::size_t count = lowered.size();
+  while (count > 0 && count <= arguments.size() && arguments[count - 1]->isDefaultArgument() &&
+         !ir::any_node(lowered[count - 1], is_temporary))
+    --count;
+  return count;
+}
+
 ExprPtr Body::object_address(const Expr* object) {
   const bool is_pointer = object->getType()->isPointerType() && object->isPRValue();
   return is_pointer ? operand(object) : ir::address_of(as_place(operand(object)));
@@ -97,8 +108,8 @@ std::string Body::pattern_for(const CallSite& site, const FunctionDecl* decl, co
   const auto* op = dyn_cast<CXXOperatorCallExpr>(site.expr);
   const bool is_operator = op != nullptr && decl == site.callee;
   std::vector<std::string> operands;
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    if (i < site.arguments.size() && site.arguments[i]->isDefaultArgument() && decl == site.callee) break;
+  const std::size_t count = decl == site.callee ? count_written(site.arguments, arguments) : arguments.size();
+  for (std::size_t i = 0; i < count; ++i) {
     const ir::Variable* parameter = i < callee.parameters.size() ? callee.parameters[i] : nullptr;
     const bool by_reference = parameter != nullptr && parameter->is_reference;
     const bool is_tight = is_operator && (i == 0 || op->isInfixBinaryOp());

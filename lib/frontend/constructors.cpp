@@ -17,9 +17,8 @@ using ir::Hole;
 
 namespace {
 
-std::size_t written_arguments(const CXXConstructExpr* source) {
-  return llvm::count_if(source->arguments(),
-                        [](const Expr* argument) { return !argument->isDefaultArgument(); });
+std::size_t written_arguments(const CXXConstructExpr* source, const std::vector<ExprPtr>& lowered) {
+  return count_written({source->getArgs(), source->getNumArgs()}, lowered);
 }
 
 std::string argument_list(const ir::Function& constructor, const std::vector<ExprPtr>& arguments,
@@ -146,13 +145,13 @@ ExprPtr Body::simple_construction(const CXXConstructExpr* source) {
       return nullptr;
     fields[parameter->getFunctionScopeIndex()] = unit_.field(member);
   }
-  std::string list;
+  const auto is_by_address = [&](std::size_t i) { return fields[i] != nullptr && fields[i]->is_reference; };
   const std::vector<ExprPtr> operands = in_order(source->getNumArgs(), [&](std::size_t i) {
-    const bool by_address = fields[i] != nullptr && fields[i]->is_reference;
-    if (i < written_arguments(source))
-      list += (i > 0 ? ", " : "") + ir::hole(by_address ? Hole::kPointee : Hole::kValue, i);
-    return by_address ? address(source->getArg(i)) : operand(source->getArg(i));
+    return is_by_address(i) ? address(source->getArg(i)) : operand(source->getArg(i));
   });
+  std::string list;
+  for (std::size_t i = 0; i < written_arguments(source, operands); ++i)
+    list += (i > 0 ? ", " : "") + ir::hole(is_by_address(i) ? Hole::kPointee : Hole::kValue, i);
   return construct(type(source), operands, std::move(fields), list.empty() ? "{}" : '(' + list + ')');
 }
 
@@ -207,7 +206,8 @@ ExprPtr Body::construction(const CXXConstructExpr* source) {
   }
   std::vector<ExprPtr> arguments = pass(*body, {source->getArgs(), source->getNumArgs()}, false);
   const bool is_braced = source->isListInitialization() && !source->isStdInitListInitialization();
-  const std::string pattern = spelled + argument_list(*body, arguments, written_arguments(source), is_braced);
+  const std::string pattern =
+      spelled + argument_list(*body, arguments, written_arguments(source, arguments), is_braced);
   return located(unknown(std::move(real), pattern, std::move(arguments)), source->getLocation());
 }
 
@@ -226,7 +226,8 @@ ExprPtr Body::build(const CXXConstructExpr* source,
   std::vector<ExprPtr> copies;
   std::ranges::transform(arguments, std::back_inserter(copies), without_move);
   const bool is_braced = source->isListInitialization() && !source->isStdInitListInitialization();
-  std::string pattern = argument_list(*body, arguments, written_arguments(source), is_braced, first_hole);
+  std::string pattern =
+      argument_list(*body, arguments, written_arguments(source, arguments), is_braced, first_hole);
 
   const auto* definition = dyn_cast_or_null<CXXConstructorDecl>(constructor->getDefinition());
   const bool is_repeatable =
@@ -246,7 +247,7 @@ ExprPtr Body::build(const CXXConstructExpr* source,
       copies[i] = given->isReferenceType() ? ir::address_of(empty) : empty;
       must_run = true;
     }
-    pattern = argument_list(*body, copies, written_arguments(source), is_braced, first_hole);
+    pattern = argument_list(*body, copies, written_arguments(source, arguments), is_braced, first_hole);
     if (must_run && !is_repeatable) {
       refuse(source, body->display + ": it does more than set the object's members",
              "move its other effects into a method or a function that builds the object");
