@@ -99,8 +99,9 @@ class Sinker {
 void inline_taken_seeds(Block& block) {
   for (std::size_t i = 0; i < block.size(); ++i) {
     const Statement& held = block[i];
-    if (held.kind != StatementKind::kDeclare || !held.variable->name.starts_with("d_new_") ||
-        !is_handle(held.variable->type))
+    if (held.kind != StatementKind::kDeclare || !is_handle(held.variable->type) || !is_call(held.value) ||
+        !held.value->text.starts_with("ad::take(") || held.variable->is_users ||
+        !held.variable->name.starts_with("d_new_"))
       continue;
     std::size_t next = i + 1;
     while (next < block.size() && block[next].kind == StatementKind::kDeclare &&

@@ -9,11 +9,15 @@ adtool_add_library(modes_operators MODEL "${operators}" OPTIONS --mode forward,h
 adtool_add_library(modes_plain MODEL plain.h OPTIONS --mode reverse,forward,hvp)
 adtool_add_library(modes_samples MODEL samples.h OPTIONS --mode forward,hvp)
 adtool_add_library(modes_tensors MODEL tensors.h OPTIONS --mode reverse,forward,hvp)
+adtool_add_library(modes_slopes MODEL slopes.h OPTIONS --mode forward,hvp)
+get_target_property(slopes modes_slopes ADTOOL_OUTPUT_DIR)
+adtool_add_library(modes_twice MODEL twice.h OPTIONS -- "-I${slopes}")
+target_link_libraries(modes_twice PUBLIC modes_slopes)
 target_include_directories(modes_operators PUBLIC "${op_cases}")
 
 adtool_add_doctest(compiler.all_modes LIBRARIES op_cases
   SOURCES hooks_test.cpp jacobians_test.cpp operators_test.cpp plain_test.cpp samples_test.cpp tensors_test.cpp)
-foreach(model hooks jacobians operators plain samples tensors)
+foreach(model hooks jacobians operators plain samples slopes tensors twice)
   target_compile_options(modes_${model} PRIVATE -O0)
   target_link_libraries(compiler.all_modes PRIVATE modes_${model})
 endforeach()
