@@ -252,7 +252,10 @@ bool gains(const Instance& instance, const std::map<const Instance*, Fusion>& pl
 
 bool is_repeatable(const ir::Function& function) {
   std::map<const ir::Function*, bool> known;
-  return calls_all(function, known, repeats);
+  // A hook does nothing in the forward pass.
+  return calls_all(function, known, [](const ExprPtr& node) {
+    return repeats(node) || (node->callee != nullptr && node->callee->name == "on_backward");
+  });
 }
 
 void plan_fusion(const Activity& activity) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "adtool/analysis/refusals.h"
+#include "transform/tidy.h"
 
 namespace adtool::transform {
 
@@ -86,6 +87,25 @@ ExprPtr as_address(Module& module, const ExprPtr& pointer) {
 bool is_address(const ExprPtr& capture) {
   return capture->kind == ExprKind::kCast && !is_pointer(capture->type) &&
          is_pointer(capture->operands[0]->type);
+}
+
+// A function that is passed as a hook is called through a choice between the pointer's targets.
+void settle_choices(Block& block) {
+  Block out;
+  for (Statement& statement : block) {
+    const auto is_name = [](const ExprPtr& side) {
+      return side->kind == ExprKind::kLiteral && side->text.starts_with('&');
+    };
+    const ExprPtr& test = statement.value;
+    if (statement.kind == StatementKind::kIf && test->text == "==" &&
+        std::ranges::all_of(test->operands, is_name)) {
+      append(out, std::move(test->operands[0]->text == test->operands[1]->text ? statement.body
+                                                                               : statement.otherwise));
+    } else {
+      out.push_back(std::move(statement));
+    }
+  }
+  block = std::move(out);
 }
 
 // Whether the memory is there until the entry's caller is done with it.
@@ -275,6 +295,7 @@ Block Hooks::expand(const Function& code, const Statement& rule_call) const {
     rewrite(body, [&](const ExprPtr& node) {
       return values.contains(node->variable) ? values.at(node->variable) : nullptr;
     });
+    for_each_block(body, settle_choices);
     append(out, std::move(body));
   }
   for_each_block(out, [](Block& block) {
@@ -293,6 +314,7 @@ Block Hooks::expand(const Function& code, const Statement& rule_call) const {
 
 void Hooks::finish() const {
   if (markers_.empty()) return;
+  for (const auto& [name, code] : by_rule_) tidy_forward(*code);
   for (Function& function : module_.functions()) {
     for_each_block(function.body, [&](Block& block) {
       Block out;

@@ -39,7 +39,7 @@ class Hooks {
 
   ir::Module& module_;
   std::map<const ir::Function*, Hook> markers_;
-  std::map<std::string, const ir::Function*> by_rule_;
+  std::map<std::string, ir::Function*> by_rule_;
 };
 
 }  // namespace adtool::transform

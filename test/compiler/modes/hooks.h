@@ -4,6 +4,7 @@
 #include <ad/ad.h>
 
 #include <algorithm>
+#include <sstream>
 #include <vector>
 
 namespace hooks {
@@ -18,6 +19,22 @@ inline double limited(double y, double limit) {
 AD_DIFFERENTIABLE inline double clipped(double x, AD_CONST double limit) {
   const double y = x * x;
   return 100 * limited(y, limit) + y;
+}
+
+inline void halve(double& adjoint) {
+  adjoint /= 2;
+}
+
+inline std::ostringstream trace;
+
+AD_DIFFERENTIABLE inline double damped(double x, int steps) {
+  double y = x;
+  AD_CHECKPOINT for (int step = 0; step < steps; ++step) {
+    y *= 3;
+    ad::on_backward(y, halve);
+    ad::on_backward(y, [step](const auto& d_y) { trace << step << ':' << d_y << ' '; });
+  }
+  return y;
 }
 
 struct Reverse {

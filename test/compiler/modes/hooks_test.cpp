@@ -17,6 +17,13 @@ TEST_CASE("a hook may be an object, and its variable a vector") {
   CHECK(d_x == 6 - 6 - 60);
 }
 
+TEST_CASE("hooks in a checkpointed loop run once, in reverse order") {
+  double d_x = 0;
+  CHECK(damped_grad(1, 4, d_x) == 81);
+  CHECK(d_x == 5.0625);
+  CHECK(trace.str() == "3:1 2:1.5 1:2.25 0:3.375 ");
+}
+
 TEST_CASE("the tape runs hooks as generated code does") {
   ad::manual_seed(1);
   Tensor w = ad::randn({4, 4});
