@@ -311,6 +311,11 @@ const ir::Variable* Unit::global(const VarDecl* decl) {
         variable(spelling.name(decl), decl->getMostRecentDecl()->getType(), ir::Storage::kGlobal);
     added->where = encode(decl->getLocation());
     added->is_static = !decl->isExternallyVisible();
+    if (is_private_to_output(decl) && !added->is_const) {
+      module.refuse({added->where,
+                     "cannot differentiate generated code that keeps a derivative in a global",
+                     {{added->where, "let the original function take that memory as an argument"}}});
+    }
     module.has_file_state = module.has_file_state || (added->is_static && !added->is_const &&
                                                       !added->is_reference && !in_system_header(decl));
     known = added;

@@ -53,6 +53,12 @@ const FieldDecl* exposed_field(Unit& unit, QualType key) {
 
 }  // namespace
 
+bool is_private_to_output(const NamedDecl* decl) {
+  const SourceManager& sources = decl->getASTContext().getSourceManager();
+  return !decl->isExternallyVisible() && !sources.isInMainFile(decl->getLocation()) &&
+         sources.getFilename(decl->getLocation()).ends_with(".ad.cpp");
+}
+
 bool is_simplified(const CXXRecordDecl* record) {
   return has_mark(record, "ad.redefined");
 }
@@ -68,10 +74,7 @@ bool is_redefined(const CXXRecordDecl* record) {
 bool is_redefined(const FunctionDecl* function) {
   const auto* method = dyn_cast<CXXMethodDecl>(function);
   if (method != nullptr && is_redefined(method->getParent())) return true;
-  const SourceManager& sources = function->getASTContext().getSourceManager();
-  if (!function->isExternallyVisible() && !sources.isInMainFile(function->getLocation()) &&
-      sources.getFilename(function->getLocation()).ends_with(".ad.cpp"))
-    return true;
+  if (is_private_to_output(function)) return true;
   std::set<const Decl*> seen;
   return llvm::any_of(function->parameters(), [&](auto* p) { return holds_redefined(p->getType(), seen); });
 }

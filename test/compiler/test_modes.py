@@ -76,6 +76,18 @@ class Generate(unittest.TestCase):
             build_and_run(self.folder, *self.folder.glob("*.cpp"), *WARNINGS), "0.250000 -0.031250"
         )
 
+    def test_the_derivative_of_a_global_is_refused_a_second_time(self):
+        (self.folder / "first.h").write_text(
+            "#pragma once\ninline double kept;\ninline double f(double x) { kept = x; return kept * x; }\n"
+        )
+        require(self.generate("first.h", "--function", "f"))
+        (self.folder / "second.h").write_text(
+            '#include "first.ad.cpp"\ninline double g(double x) { double d = 0; f_grad(x, d); return d; }\n'
+        )
+        done = self.generate("second.h", "--function", "g")
+        self.assertEqual(done.returncode, 1)
+        self.assertRegex(done.stderr, r"first.ad.cpp:\d+:\d+: error: .* keeps a derivative in a global")
+
     def test_generated_passes_serve_as_rules(self):
         self.generate_root()
         (self.folder / "model.h").write_text(
