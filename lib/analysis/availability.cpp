@@ -156,6 +156,14 @@ void share_contexts(const Activity& activity) {
   share(activity, share_context);
 }
 
+bool CountedLoop::is_short() const {
+  constexpr std::int64_t kLongestUnrolled = 8;
+  std::int64_t from = 0;
+  std::int64_t to = 0;
+  return ir::integer_value(first, from) && ir::integer_value(bound, to) &&
+         std::abs(to - from) <= kLongestUnrolled;
+}
+
 bool CountedLoop::is_unit() const {
   std::int64_t step = 0;
   return ir::integer_value(stride, step) && step == 1;

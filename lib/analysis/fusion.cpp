@@ -250,12 +250,15 @@ bool gains(const Instance& instance, const std::map<const Instance*, Fusion>& pl
 
 }  // namespace
 
-bool is_repeatable(const ir::Function& function) {
+ExprPtr find_unrepeatable(const ir::Function& function) {
   std::map<const ir::Function*, bool> known;
-  // A hook does nothing in the forward pass.
-  return calls_all(function, known, [](const ExprPtr& node) {
-    return repeats(node) || (node->callee != nullptr && node->callee->name == "on_backward");
+  ExprPtr found;
+  calls_all(function, known, [&](const ExprPtr& node) {
+    // A hook does nothing in the forward pass.
+    if (!repeats(node) && (node->callee == nullptr || node->callee->name != "on_backward")) found = node;
+    return !found;
   });
+  return found;
 }
 
 void plan_fusion(const Activity& activity) {

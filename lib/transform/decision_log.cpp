@@ -55,7 +55,7 @@ void DecisionLog::add_plans() {
 std::string DecisionLog::why_lost(const Location* location, Point point) const {
   const analysis::Availability availability(instance_);
   if (!availability.changes_after(location, point)) return "";
-  if (!availability.is_lost(location, point)) return "the backward pass puts it back";
+  if (instance_.rewound.contains(location->object)) return "the backward pass puts it back";
   const int written = availability.last_write({location}, 0, INT_MAX);
   const bool is_own =
       location->is_external

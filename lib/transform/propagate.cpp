@@ -44,6 +44,16 @@ void Reverser::propagate_number(const ExprPtr& value, ExprPtr seed, Point point,
         is_place(seed) ? binary(value->type, "*", twice, seed) : binary(value->type, "*", seed, twice);
     return propagate(operands[0], is_negative ? unary("-", term) : term, point, out);
   }
+  // `-x * x` and `c * x * x` are squares too.
+  if (const ExprPtr& left = operands[0];
+      value->kind == ExprKind::kBinary && value->text == "*" && left->type == operands[1]->type &&
+      !is_place(left) && !left->operands.empty() && equal(left->operands.back(), operands[1])) {
+    const ExprPtr square = binary(value->type, "*", operands[1], operands[1]);
+    if (left->kind == ExprKind::kUnary && left->text == "-")
+      return propagate(square, unary("-", seed), point, out);
+    if (left->kind == ExprKind::kBinary && left->text == "*" && !instance_.is_active(left->operands[0]))
+      return propagate(square, chain(left, 1, seed, left, read), point, out);
+  }
   if (std::ranges::count_if(operands, [&](const ExprPtr& operand) { return instance_.is_active(operand); }) >
       1) {
     const bool is_negative = strip_minus(seed);

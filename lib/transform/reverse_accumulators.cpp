@@ -10,8 +10,6 @@ using namespace ir;
 
 namespace {
 
-// Compilers unroll a loop that is no longer.
-constexpr std::int64_t kLongestUnrolled = 8;
 constexpr std::size_t kMostNumbers = 12;  // they have to fit in registers
 
 // The numbers of a number, or of a struct of numbers.
@@ -23,6 +21,12 @@ std::vector<ExprPtr> numbers_of(const ExprPtr& place) {
     numbers.push_back(member(place, field));
   }
   return numbers;
+}
+
+bool always_exists(const ExprPtr& place) {
+  if (place->kind == ExprKind::kField) return always_exists(place->operands[0]);
+  const Variable* pointer = place->kind == ExprKind::kDeref ? place->operands[0]->variable : nullptr;
+  return place->variable != nullptr || (pointer != nullptr && pointer->is_reference);
 }
 
 class Finder {
@@ -58,7 +62,9 @@ class Finder {
  private:
   // Evaluating the indices cannot fail, even where the loop does not.
   [[nodiscard]] bool is_steady(const ExprPtr& place) const {
-    bool is_in_memory = false;
+    // The adjoint of a parameter is the caller's.
+    const Variable* root = root_variable(place);
+    bool is_in_memory = root != nullptr && root->storage != Storage::kLocal;
     const bool may_fail = any_node(place, [&](const ExprPtr& node) {
       const bool is_access = node->kind == ExprKind::kDeref || node->kind == ExprKind::kElement;
       is_in_memory |= node->kind == ExprKind::kDeref || is_vector(node->type);
@@ -116,11 +122,7 @@ class Finder {
 Block Reverser::loop_body(const Statement& source, Block& before, Block& after) {
   const Point point{&source, false};
   const std::optional<analysis::CountedLoop> counted = availability_.counted(source);
-  std::int64_t first = 0;
-  std::int64_t bound = 0;
-  const bool is_known =
-      counted && integer_value(counted->first, first) && integer_value(counted->bound, bound);
-  if (is_known && std::abs(bound - first) <= kLongestUnrolled) return block(source.body);
+  if (!counted || counted->is_short()) return block(source.body);
 
   const std::vector<Finder::Read> reads = Finder(instance_, source).run();
   std::vector<ExprPtr> adjoints;
@@ -144,9 +146,13 @@ Block Reverser::loop_body(const Statement& source, Block& before, Block& after) 
       for_each_node(each, [&](const ExprPtr& node) { is_used |= node->variable == sums[i]->variable; });
     if (!is_used) continue;
     before.push_back(declare(sums[i]->variable, workshop_.types.zero(sums[i]->type)));
+    if (always_exists(reads[i].place)) {
+      accumulate(adjoints[i], sums[i], after);
+      continue;
+    }
     // Where the loop never reads the place, there may be no such place.
     ExprPtr is_there;
-    if (reads[i].is_certain && counted && counted->first->type == counted->bound->type) {
+    if (reads[i].is_certain && counted->first->type == counted->bound->type) {
       is_there =
           compare(counted->is_down ? ">" : "<", primal(counted->first, point), primal(counted->bound, point));
     } else {
@@ -155,7 +161,8 @@ Block Reverser::loop_body(const Statement& source, Block& before, Block& after) 
         is_there = is_there ? binary(bool_type(), "||", is_there, test) : test;
       }
     }
-    if (after.empty() || !equal(after.back().value, is_there)) after.push_back(branch(is_there, {}));
+    if (after.empty() || !is_compound(after.back()) || !equal(after.back().value, is_there))
+      after.push_back(branch(is_there, {}));
     accumulate(adjoints[i], sums[i], after.back().body);
   }
   return body;

@@ -1,6 +1,7 @@
 // Reverses calls of functions with a body or with rules.
 #include <algorithm>
 
+#include "adtool/analysis/pairwise.h"
 #include "transform/reverse.h"
 
 namespace adtool::transform {
@@ -56,6 +57,20 @@ ExprPtr formula_with_twins(const ExprPtr& call) {
   return rewrite(callee.body[0].value, [&](const ExprPtr& node) {
     return std::ranges::count(callee.parameters, node->variable) > 0 ? given[0] : nullptr;
   });
+}
+
+// Whether a second call on copies of its arguments does the same.
+bool is_self_contained(const analysis::Instance& callee) {
+  const auto is_given = [](const analysis::Location* read) {
+    return read->variable != nullptr && (read->variable->storage == Storage::kParameter ||
+                                         (read->variable->is_const && read->pointers == 0));
+  };
+  const auto can_copy = [](const Variable* parameter) {
+    return named(parameter)->type->is_trivial && named(parameter)->type->is_default_constructible;
+  };
+  return !callee.is_recursive && callee.function.is_pure && callee.function.result->is_trivial &&
+         std::ranges::all_of(callee.function.parameters, can_copy) &&
+         std::ranges::all_of(callee.memory.summary().reads, is_given);
 }
 
 class RuleCall {
@@ -122,6 +137,9 @@ void Reverser::call_function(const Statement& source, const ExprPtr& seed, Block
   const analysis::Instance& called = *instance_.callee(original);
   if (called.function.is_checkpointed) return call_again(source, seed, out);
   const Derivative& callee = derivatives_.of(called);
+  if (callee.saves && callee.forward_shadows.empty() && is_self_contained(called) &&
+      analysis::is_pairwise(instance_, original, source) && !analysis::find_unrepeatable(called.function))
+    return call_again(source, seed, out);
   Block& before = edits_.around[&source].before;
 
   std::vector<ExprPtr> forward = original->operands;

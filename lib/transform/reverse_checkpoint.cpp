@@ -2,6 +2,7 @@
 // memory that has changed since.
 #include <algorithm>
 
+#include "adtool/analysis/refusals.h"
 #include "transform/reverse.h"
 
 namespace adtool::transform {
@@ -39,6 +40,13 @@ ExprPtr owner_of(const ExprPtr& pointer, const analysis::Timeline& timeline, Exp
              : nullptr;
 }
 
+// Whether a copy has all of an object's state. That of an unknown class may lie behind pointers.
+bool can_copy(const Type* type) {
+  const bool is_random = type->spelling.starts_with("std::") &&
+                         (type->name.ends_with("_engine") || type->name.ends_with("_distribution"));
+  return type->is_default_constructible && (!holds_pointers(type) || (is_random && type->is_trivial));
+}
+
 }  // namespace
 
 // The argument for the second run; null after a refusal. `copies` has the objects that were saved so far.
@@ -49,7 +57,9 @@ ExprPtr Reverser::repeated_argument(const Statement& source, std::size_t index,
   const Variable* parameter = source.value->callee->parameters[index];
   const analysis::Memory& memory = instance_.memory;
   Locations touched;
-  for (const Location* theirs : memory.summary_of(source.value)->reads) {
+  Locations used = memory.summary_of(source.value)->reads;
+  used.merge(Locations(memory.summary_of(source.value)->writes));
+  for (const Location* theirs : used) {
     if (theirs->variable == parameter) touched.merge(memory.at_call(source.value, theirs));
   }
   const bool is_changed = availability_.may_alias(memory.writes(source.value), touched);
@@ -70,8 +80,7 @@ ExprPtr Reverser::repeated_argument(const Statement& source, std::size_t index,
     return !is_same(copy) && availability_.may_alias(memory.places(copy.first), memory.places(owner)) &&
            availability_.may_alias(memory.writes(source.value), memory.places(owner));
   };
-  if (!owner || holds_pointers(owner->type) || !owner->type->is_default_constructible ||
-      std::ranges::any_of(copies, clashes)) {
+  if (!owner || !can_copy(owner->type) || std::ranges::any_of(copies, clashes)) {
     shadows_.refuse(source,
                     "cannot checkpoint " + source.value->callee->display + ": the memory behind '" +
                         parameter->name +
@@ -100,18 +109,26 @@ void Reverser::call_again(const Statement& source, const ExprPtr& seed, Block& o
   const auto has_changed = [&](const Location* location) {
     return is_global(location) && !availability_.is_stable(location, {&source, false});
   };
-  if (!analysis::is_repeatable(function) || std::ranges::any_of(summary.writes, is_global) ||
-      std::ranges::any_of(summary.reads, has_changed)) {
-    return shadows_.refuse(
-        source, "cannot checkpoint " + function.display + ": it has effects, or uses a global that changes",
-        "move the printing, the globals and the calls without a body out of it");
+  if (const ExprPtr effect = analysis::find_unrepeatable(function)) {
+    const std::string name = effect->callee != nullptr ? effect->callee->display : "a call";
+    return analysis::refuse(
+        module_, instance_, effect->where != 0 ? effect->where : function.where,
+        "cannot checkpoint " + function.display + ": " + name + " would run a second time",
+        "move it out of the checkpointed code, or include its definition");
+  }
+  if (std::ranges::any_of(summary.writes, is_global) || std::ranges::any_of(summary.reads, has_changed)) {
+    return shadows_.refuse(source,
+                           "cannot checkpoint " + function.display + ": it uses a global that changes",
+                           "pass the global as an argument");
   }
   if (instance_.callee(original)->is_recursive) {
     return shadows_.refuse(source, "cannot checkpoint " + function.display + ": it is recursive",
                            "mark a function that calls it instead");
   }
-  log_.add(DecisionLog::Kind::kCheckpointed, source, nullptr, "it runs again in the backward pass").subject =
-      function.display;
+  log_.add(DecisionLog::Kind::kCheckpointed, source, nullptr,
+           function.is_checkpointed ? "it is marked to run again in the backward pass"
+                                    : "it would save something for each pair of elements")
+      .subject = function.display;
   const Derivative& callee = derivatives_.of(*instance_.callee(original));
   const auto is_plain_pointer = [&](std::size_t index) {
     const Type* type = function.parameters[index]->type;

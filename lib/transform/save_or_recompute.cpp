@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "adtool/analysis/pairwise.h"
 #include "transform/slots.h"
+#include "transform/tidy.h"
 
 namespace adtool::transform {
 
@@ -28,11 +30,16 @@ bool is_summary(const ExprPtr& expr) {
   return expr->kind == ExprKind::kCast && holds_handles(expr->operands[0]->type);
 }
 
+bool is_costly(const ExprPtr& expr) {
+  return is_call(expr) && expr->callee != nullptr && !expr->callee->is_cheap;
+}
+
 class Policy {
  public:
   Policy(Module& module, const analysis::Instance& instance, SavedLayout& layout, ForwardEdits& edits,
          DecisionLog& log)
-      : instance_(instance),
+      : module_(module),
+        instance_(instance),
         memory_(instance.memory),
         timeline_(instance.timeline),
         availability_(instance),
@@ -51,10 +58,10 @@ class Policy {
     // What has to be saved anyway comes first, since it makes other values free.
     std::ranges::stable_sort(needs, {}, [&](const ExprPtr& need) {
       const ExprPtr& value = need->operands[0];
-      const bool is_costly = is_call(value) && value->callee != nullptr && !value->callee->is_cheap;
-      return std::pair(is_summary(value)              ? 2
-                       : is_place(value) || is_costly ? 0
-                                                      : 1,
+
+      return std::pair(is_summary(value)                     ? 2
+                       : is_place(value) || is_costly(value) ? 0
+                                                             : 1,
                        timeline_.time(need->point));
     });
     std::unordered_map<const Expr*, ExprPtr> met;
@@ -77,6 +84,7 @@ class Policy {
                timeline_.declaration(statement.variable) != nullptr && !statement.value;
       });
     });
+    share_calls(module_, costly_, backward);
     return passed_;
   }
 
@@ -281,7 +289,10 @@ class Policy {
   }
 
   bool can_call_again(const ExprPtr& call, Point point) const {
-    if (!call->callee->is_cheap || is_pointer(call->type)) return false;
+    if (is_pointer(call->type)) return false;
+    if (!call->callee->is_cheap &&
+        !(call->type->is_trivial && !point.after && analysis::is_pairwise(instance_, call, *point.statement)))
+      return false;
     Locations given;  // what comes with the arguments
     for (std::size_t i = 0; i < call->operands.size(); ++i) {
       const ExprPtr& operand = call->operands[i];
@@ -323,7 +334,12 @@ class Policy {
     // Saving an operand of `?:`, `&&` or `||` would evaluate it where the source does not.
     const int cost = cost_of(is_lazy(expr) ? nullptr : slots_.varying_loop(expr, point), from_operands);
     const bool is_flag = expr->type == bool_type() || is_lazy(expr) || is_summary(expr);
-    if (cost > (is_flag ? 0 : 1) && !is_c_array(expr->type)) return save(expr, point);
+    if (cost > (is_flag || is_costly(expr) ? 0 : 1) && !is_c_array(expr->type)) return save(expr, point);
+    if (cost_ == nullptr && is_costly(expr)) {
+      log_.add(DecisionLog::Kind::kRecomputed, *point.statement, expr,
+               "there is one for each pair of elements");
+      return costly_.emplace_back(from_operands());
+    }
     if (cost_ == nullptr) return from_operands();
     if (is_lazy(expr) || costed_loop_ == slots_.varying_loop(expr, point)) {
       *cost_ += cost;
@@ -351,6 +367,7 @@ class Policy {
     return is_pointer(expr->type) && !is_call(expr) ? pointer(expr, point) : compute(expr, point);
   }
 
+  Module& module_;
   const analysis::Instance& instance_;
   const analysis::Memory& memory_;
   const analysis::Timeline& timeline_;
@@ -361,6 +378,7 @@ class Policy {
   Slots slots_;
 
   std::set<const Variable*> passed_;
+  std::vector<ExprPtr> costly_;  // the calls that are made again all the same
   std::unordered_map<const Variable*, bool> recomputed_, counters_;
   std::unordered_map<const Variable*, Statement> remade_;
   int* cost_ = nullptr;                     // set while nothing may be changed

@@ -16,8 +16,12 @@ void fold_temporaries(ir::Function& function);
 // Declares each adjoint at its first use, with its first term as its value.
 void sink_zeros(ir::Block& backward);
 void mark_constants(ir::Function& function);
-// Both of those, and the two that follow.
+// Both of those, `release_tensors` and `remove_unused`.
 void tidy_backward(ir::Function& function);
+
+// Gives each of the calls a variable where a block makes it more than once. Its arguments must not change
+// there.
+void share_calls(ir::Module& module, const std::vector<ir::ExprPtr>& calls, ir::Block& body);
 
 // Frees each saved tensor and each tensor adjoint at its last use.
 void release_tensors(ir::Function& backward);

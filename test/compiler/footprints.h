@@ -52,3 +52,17 @@ AD_DIFFERENTIABLE inline double filled(const double* x, int steps) {
   for (const double each : history) top = std::max(top, each);
   return top;
 }
+
+inline double closeness(double gap) {
+  return 1 / (1 + std::exp(gap));
+}
+
+AD_DIFFERENTIABLE inline double paired(const double* x, int count) {
+  std::vector<double> at(count);
+  for (int i = 0; i < count; ++i) at[i] = x[i % 4] * i / count;
+  double sum = 0;
+  for (int i = 0; i < count; ++i) {
+    for (int j = 0; j < count; ++j) sum += std::tanh(at[i] * at[j]) * closeness(at[i] - at[j]);
+  }
+  return std::log(sum);
+}

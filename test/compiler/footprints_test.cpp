@@ -57,3 +57,8 @@ TEST_CASE("a table that is filled in order and searched is held once, beside its
   constexpr int kSteps = 10000;
   CHECK(peak_of(filled_grad, kSteps) < sizeof(double) * kSteps * 21 / 10);
 }
+
+TEST_CASE("what is computed for each pair of elements is not held") {
+  constexpr int kCount = 300;
+  CHECK(peak_of(paired_grad, kCount) < sizeof(double) * kCount * 3);
+}

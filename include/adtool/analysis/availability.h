@@ -19,6 +19,8 @@ struct CountedLoop {
   bool is_down = false;
 
   [[nodiscard]] bool is_unit() const;
+  // Whether the source gives it so few iterations that compilers unroll it.
+  [[nodiscard]] bool is_short() const;
 };
 
 class Availability {

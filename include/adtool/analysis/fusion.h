@@ -39,7 +39,8 @@ struct Fusion {
 
 void plan_fusion(const Activity& activity);
 
-// Whether a second run on the same memory does the same, and is not noticed outside that memory.
-bool is_repeatable(const ir::Function& function);
+// The first call because of which a second run on the same memory may differ, or be noticed outside that
+// memory.
+ir::ExprPtr find_unrepeatable(const ir::Function& function);
 
 }  // namespace adtool::analysis

@@ -6,10 +6,10 @@
 #include <cstdio>
 
 AD_CHECKPOINT inline double logged(double v) {
-  std::printf("%g\n", v);
+  std::printf("%g\n", v);  // refused here
   return v * v;
 }
 
 inline double f(const double* x) {
-  return x[1] * logged(x[0]);  // refused here
+  return x[1] * logged(x[0]);
 }

@@ -4,6 +4,7 @@
 #include <ad/annotations.h>
 
 #include <cmath>
+#include <random>
 #include <utility>
 #include <vector>
 
@@ -34,5 +35,10 @@ inline double f(const double* x) {
     AD_CHECKPOINT while (left-- > 0)
       cost += 0.01 * std::sin(cost * u[left] / 10);
   }
-  return cost * u[0];
+  std::mt19937 engine(3);
+  std::normal_distribution<double> normal;
+  double walk = x[0];
+  AD_CHECKPOINT for (int t = 0; t < 9; ++t)
+    walk = std::sin(walk + 0.1 * x[1] * normal(engine));
+  return cost * u[0] + walk;
 }
