@@ -53,7 +53,9 @@ ExprPtr formula_with_twins(const ExprPtr& call) {
   const auto is_other = [](const ExprPtr& node) {
     return is_call(node) || node->kind == ExprKind::kSelect || node->text == "/";
   };
-  if (any_node(callee.body[0].value, is_other)) return nullptr;
+  if (any_node(callee.body[0].value, is_other) ||
+      std::ranges::any_of(callee.parameters, &Variable::is_constant))
+    return nullptr;
   return rewrite(callee.body[0].value, [&](const ExprPtr& node) {
     return std::ranges::count(callee.parameters, node->variable) > 0 ? given[0] : nullptr;
   });
