@@ -13,6 +13,18 @@ using clang::format::FormatStyle;
 
 constexpr unsigned kColumns = 110;
 constexpr std::ptrdiff_t kManyLines = 3000;
+constexpr int kDeepestWrapped = 20;
+
+// Braces in comments and strings count too, which can only cost the wrapping of long lines.
+int brace_depth(const std::string& code) {
+  int depth = 0;
+  int deepest = 0;
+  for (const char c : code) {
+    depth += c == '{' ? 1 : c == '}' ? -1 : 0;
+    deepest = std::max(deepest, depth);
+  }
+  return deepest;
+}
 
 FormatStyle default_style() {
   FormatStyle style = clang::format::getGoogleStyle(FormatStyle::LK_Cpp);
@@ -50,6 +62,8 @@ std::string format(const std::string& code, const std::filesystem::path& path,
       std::ranges::count(code, '\n') > kManyLines) {
     short_functions = FormatStyle::SFS_None;
   }
+  // With little room after the indentation, the search for the best line breaks takes exponential time.
+  if (brace_depth(code) > kDeepestWrapped) style.ColumnLimit = 0;
   llvm::Expected<std::string> formatted = clang::tooling::applyAllReplacements(
       code, clang::format::reformat(style, code, {whole}, path.string()));
   if (!formatted)

@@ -27,6 +27,11 @@ class Releaser {
     });
   }
 
+  [[nodiscard]] bool has_work(const Block& body) const {
+    return std::ranges::any_of(body,
+                               [&](const Statement& statement) { return !mentioned(statement).empty(); });
+  }
+
   void block(Block& statements, Holders& live) {
     Block out;
     for (Statement& statement : std::views::reverse(statements)) {
@@ -104,8 +109,10 @@ class Releaser {
 }  // namespace
 
 void release_tensors(Function& backward) {
+  Releaser releaser(backward);
   Holders live;
-  Releaser(backward).block(backward.body, live);
+  // It reads a statement once for each block around it.
+  if (releaser.has_work(backward.body)) releaser.block(backward.body, live);
 }
 
 }  // namespace adtool::transform

@@ -50,6 +50,16 @@ bool is_trivial_arm(const ExprPtr& arm) {
   });
 }
 
+// Each factor's derivative repeats the factors before it, so the cost of one expression grows as a power of
+// its height.
+constexpr int kTallest = 32;
+
+bool is_taller(const ExprPtr& expr, int height) {
+  return height == 0 || std::ranges::any_of(expr->operands, [&](const ExprPtr& operand) {
+           return is_taller(operand, height - 1);
+         });
+}
+
 // Values are saved in front of the statement that reads them, where an untaken arm must not be evaluated.
 class Splitter {
  public:
@@ -57,6 +67,7 @@ class Splitter {
 
   void statement(Statement each, Block& out) {
     origin_ = each.origin;
+    is_static_ = each.variable != nullptr && each.variable->is_static;
     const bool is_simple = !is_compound(each) && each.value;
     if (is_simple && is_choice(each.value) &&
         (each.kind == StatementKind::kReturn || each.kind == StatementKind::kAssign)) {
@@ -104,7 +115,12 @@ class Splitter {
     if (is_place(expr) || expr->kind == ExprKind::kSelect || !(reaches_reals(expr->type) || is_looked_into))
       return expr;
     std::vector<ExprPtr> operands;
-    for (const ExprPtr& operand : expr->operands) operands.push_back(value(operand, out));
+    for (const ExprPtr& operand : expr->operands) {
+      ExprPtr lowered = value(operand, out);
+      const bool is_cut =
+          is_real(lowered->type) && !is_place(lowered) && !is_static_ && is_taller(lowered, kTallest);
+      operands.push_back(is_cut ? hold("part", lowered, lowered->type, out) : std::move(lowered));
+    }
     // C++ copies arguments in an order of its own, and the order decides how adjoints are summed.
     if (is_looked_into && std::ranges::count_if(operands, copies_handle) > 1) {
       for (ExprPtr& operand : operands) {
@@ -117,6 +133,7 @@ class Splitter {
 
   Module& module_;
   std::shared_ptr<const Origin> origin_;
+  bool is_static_ = false;
 };
 
 // The backward pass reverses the rest of a block only if the forward pass got there.
