@@ -10,6 +10,15 @@ class Kernels(Statements):
     def __init__(self, seed):
         super().__init__(seed)
         self.spoiling = self.one([0, 0, 0.1, 0.3])
+        # In the style of C, a function declares its variables at the top, and its loops share counters.
+        self.is_c_style = self.chance(0.25)
+        self.top = {}
+
+    def with_declarations(self, make_body):
+        outer, self.top = self.top, {}
+        body = make_body()
+        declarations, self.top = "".join(self.top.values()), outer
+        return declarations + body
 
     def stray(self, scope):
         return self.statement(scope, 0) + "\n" if self.chance(self.spoiling) else ""
@@ -39,8 +48,11 @@ class Kernels(Statements):
 
     def each(self, scope, body, head=None):
         """A loop whose body is `body(inner scope, counter)`."""
-        inner, i = scope.inner(), self.fresh("i")
+        inner, i = scope.inner(), f"k{len(scope.counters)}" if self.is_c_style else self.fresh("i")
         head = head.replace("@", i) if head else self.head(i, scope)
+        if self.is_c_style:
+            head = head.replace("(int ", "(")
+            self.top[i] = f"int {i} = 0;\n"
         inner.counters.append(i)
         inner.constants.extend([f"x[{i}]", f"x[{i} + 4]"])
         inner.exits.extend(["break", "continue"])
@@ -52,12 +64,21 @@ class Kernels(Statements):
     def constant(self, scope, text):
         name = self.fresh("c")
         scope.constants.append(name)
-        return f"const Real {name} = {text};\n"
+        return self.declare(name, text) if self.is_c_style else f"const Real {name} = {text};\n"
+
+    def declare(self, name, start):
+        if not self.is_c_style:
+            return f"Real {name} = {start};\n"
+        is_carried = self.chance(self.spoiling)
+        self.top[name] = f"Real {name} = 0.5;\n" if is_carried or self.chance(0.3) else f"Real {name};\n"
+        if is_carried:
+            return self.one([f"{name} = sin({name}) + {start};\n", f"if (x[2] > 0.5) {name} = {start};\n"])
+        return f"{name} = {start};\n"
 
     def variable(self, scope, start):
         name = self.fresh("r")
         scope.reals.append(name)
-        return name, f"Real {name} = {start};\n"
+        return name, self.declare(name, start)
 
     def buffer(self, scope):
         """An array of four numbers: its name, a pointer to it, and its declaration."""
@@ -100,7 +121,10 @@ class Kernels(Statements):
                 return text + self.motif(inner, total, depth - 1)
             return text + self.add(inner, total, inner.constants[-1]) + self.early_exit(inner, total)
 
-        return self.each(scope, body)
+        loop = self.each(scope, body)
+        if self.is_c_style and self.chance(self.spoiling):
+            return loop + f"{total} += x[1] * k{len(scope.counters)};\n"
+        return loop
 
     def inner_sum(self, scope, total, depth):
         part, text = self.variable(scope, self.one(["0", self.one(scope.constants)]))
@@ -201,15 +225,20 @@ class Kernels(Statements):
     def argmax(self, scope, total, depth):
         top, text = self.variable(scope, self.one(["x[0]", "-1e3", self.term(scope)]))
         best = self.fresh("best")
+        values = "x"
+        if self.chance(0.4):
+            values, pointer, declaration = self.buffer(scope)
+            text += declaration + self.fill(scope, values, pointer)
 
         def body(inner, i):
-            candidate = self.one([f"x[{i}]", f"x[{i}]", self.term(inner, f"x[{i}]")])
+            candidate = self.one([f"{values}[{i}]", f"{values}[{i}]", self.term(inner, f"x[{i}]")])
             return self.one(
                 [
                     f"if ({candidate} > {top}) {top} = {candidate};",
                     f"if ({candidate} >= {top}) {{ {top} = {candidate}; {best} = {i}; }}",
                     f"{top} = std::max({top}, {candidate});",
                     f"{top} = {candidate} > {top} ? {candidate} : {top};",
+                    f"if ({candidate} > 0.4) {top} = {values}[3 - {i}];",
                     f"if (x[{i}] < x[{best}]) {best} = {i};",
                     f"if ({candidate} > {top}) {top} = sin({top}) + {candidate};",
                     f"if ({candidate} > {top}) {{ {total} += sin({top}); {top} = {candidate}; }}",
@@ -217,6 +246,8 @@ class Kernels(Statements):
             )
 
         text += f"int {best} = 0;\n" + self.each(scope, body)
+        if values != "x" and self.chance(0.5):
+            text += self.fill(scope, values, pointer)
         scope.constants.append(f"x[{best}]")
         return text + self.each(scope, lambda inner, i: self.add(inner, total, f"exp(sin(x[{i}] - {top}))"))
 
@@ -252,25 +283,51 @@ class Kernels(Statements):
     def matrix(self, scope, total, depth):
         """A nest with affine indices, which may write the array that it reads."""
         cells = self.fresh("cells")
-        text = f"Real {cells}[20];\nfor (int k = 0; k < 20; ++k) {cells}[k] = x[k & 7] * (0.1 * k - 0.95);\n"
+        text = self.one([f"Real {cells}[21];\n", f"std::vector<Real> {cells}(21);\n"])
+        text += f"for (int k = 0; k < 21; ++k) {cells}[k] = x[k & 7] * (0.1 * k - 0.95);\n"
 
         def cell(i, j):
             indices = ["4 * I + J", "4 * I + J", "4 * J + I", "I + J", "I * (I + 1) / 2 + J", "4 * I + J + 1"]
-            index = self.one([*indices, "4 * (I + 1) + J", "15 - 4 * I - J", "2 * I + J", "I", "J"])
+            index = self.one(
+                [*indices, "4 * (I + 1) + J", "4 * I + J + 5", "15 - 4 * I - J", "2 * I + J", "I", "J"]
+            )
             return f"{cells}[{index.replace('I', i).replace('J', j)}]"
 
         def body(inner, i, j):
             if self.chance(0.4):
                 return self.add(inner, total, cell(i, j))
-            return f"{cell(i, j)} {self.one(['=', '+=', '*='])} sin({self.term(inner, cell(i, j))});"
+            to = f"{cells}[4 * {i} + {j} + 5]" if self.chance(0.3) else cell(i, j)
+            reads = [cell(i, j) for _ in range(self.one([1, 2]))]
+            return f"{to} {self.one(['=', '=', '+=', '*='])} sin({self.term(inner, *reads)});"
 
         for _ in range(self.one([1, 2])):
             text += self.each(scope, lambda outer, i: self.each(outer, lambda inner, j: body(inner, i, j)))
-        return text + f"for (int k = 0; k < 20; ++k) {total} += sin({cells}[k] + k);\n"
+        return text + f"for (int k = 0; k < 21; ++k) {total} += sin({cells}[k] + k);\n"
+
+    def wide_stencil(self, scope, total, depth):
+        """Reaches up to two cells to either side, on rows that may be too short to have an inside."""
+        now, then = self.fresh("row"), self.fresh("row")
+        text = f"std::vector<Real> {now}(x, x + 8), {then}(8, x[3]);\n"
+        offsets = self.random.sample(range(-2, 3), self.one([2, 3]))
+        before, after = max(0, -min(offsets)), max(0, *offsets)
+        head = f"for (int @ = {before}; @ + {after} < {self.one(['8', '2 * m', 'm'])}; ++@)"
+
+        def update(i):
+            cells = [f"{now}[{i} {'-' if by < 0 else '+'} {abs(by)}]" for by in offsets]
+            flux = self.one([f"0.3 * ({' - '.join(cells)})", f"sin({' * '.join(cells)})"])
+            to = now if self.chance(self.spoiling) else then
+            return f"{to}[{i}] {self.one(['=', '=', '+='])} {self.one([f'x[{i}]', 'x[7]', '1'])} * {flux};"
+
+        def step(inner, t):
+            i = self.fresh("i")
+            loop = f"{head.replace('@', i)} {update(i)}\n"
+            return loop + self.one([f"std::swap({now}, {then});"] * 3 + [f"{now} = {then};"])
+
+        return text + self.each(scope, step) + f"for (int k = 0; k < 8; ++k) {total} += sin({now}[k] + k);\n"
 
     def call_of_kernel(self, scope, total, depth):
         name, inner = self.fresh("part"), Scope(constants=["x[0]", "scale"], counters=["m"], reals=["sum"])
-        body = self.motif(inner, "sum", depth - 1)
+        body = self.with_declarations(lambda: self.motif(inner, "sum", depth - 1))
         self.define(f"Real {name}(const Real* x, Real scale, int m) {{\nReal sum = 0;\n{body}return sum;\n}}")
         return self.add(scope, total, f"{name}(x, {self.term(scope)}, m)")
 
@@ -278,10 +335,13 @@ class Kernels(Statements):
         """Statements that add into `total`."""
         simple = [self.summation, self.summation, self.inner_sum, self.argmax, self.recurrence]
         large = [self.scratch, self.scratch, self.table, self.stencil, self.particles, self.matrix]
-        large.append(self.call_of_kernel)
+        large += [self.wide_stencil, self.call_of_kernel]
         return self.one(simple + (large if depth > 0 else []))(scope, total, depth) + "\n"
 
     def entry_body(self, outputs):
+        return self.with_declarations(lambda: self.steps(outputs))
+
+    def steps(self, outputs):
         scope = Scope(constants=["x[0]", "x[5]"], counters=["m"], arrays=outputs)
         text = self.constant(scope, self.term(scope)) if self.chance(0.4) else ""
         total, declaration = self.variable(scope, self.one(["0", "0", "0", self.term(scope)]))

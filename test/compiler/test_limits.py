@@ -40,7 +40,8 @@ class Limits(unittest.TestCase):
         self.assertRegex(done.stderr[:300], rf"^\S*model\.h:\d+:\d+: (fatal )?error: .*{words}")
 
     def test_deep_code_within_the_limits(self):
-        for text in (function("for (int i = 0; i < 1; ++i)\n" * 60 + "a *= a;\nreturn a;"), calls(300), types(100)):
+        loops = function("for (int i = 0; i < 1; ++i)\n" * 60 + "a *= a;\nreturn a;")
+        for text in (loops, calls(300), types(100)):
             done = self.generate(text)
             self.assertEqual(done.returncode, 0, done.stderr[:500])
 
