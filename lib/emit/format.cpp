@@ -13,17 +13,20 @@ using clang::format::FormatStyle;
 
 constexpr unsigned kColumns = 110;
 constexpr std::ptrdiff_t kManyLines = 3000;
-constexpr int kDeepestWrapped = 20;
 
-// Braces in comments and strings count too, which can only cost the wrapping of long lines.
-int brace_depth(const std::string& code) {
-  int depth = 0;
-  int deepest = 0;
+// With little room after the indentation, the search for the best line breaks takes exponential time.
+// Brackets in comments and strings count too, which can only cost the wrapping of long lines.
+bool is_too_deep_to_wrap(const std::string& code) {
+  constexpr int kMostBraces = 20;
+  constexpr int kMostParentheses = 14;
+  int braces = 0;
+  int parentheses = 0;
   for (const char c : code) {
-    depth += c == '{' ? 1 : c == '}' ? -1 : 0;
-    deepest = std::max(deepest, depth);
+    braces += c == '{' ? 1 : c == '}' ? -1 : 0;
+    parentheses += c == '(' ? 1 : c == ')' ? -1 : c == '\n' ? -parentheses : 0;
+    if (braces > kMostBraces || parentheses > kMostParentheses) return true;
   }
-  return deepest;
+  return false;
 }
 
 FormatStyle default_style() {
@@ -62,8 +65,7 @@ std::string format(const std::string& code, const std::filesystem::path& path,
       std::ranges::count(code, '\n') > kManyLines) {
     short_functions = FormatStyle::SFS_None;
   }
-  // With little room after the indentation, the search for the best line breaks takes exponential time.
-  if (brace_depth(code) > kDeepestWrapped) style.ColumnLimit = 0;
+  if (is_too_deep_to_wrap(code)) style.ColumnLimit = 0;
   llvm::Expected<std::string> formatted = clang::tooling::applyAllReplacements(
       code, clang::format::reformat(style, code, {whole}, path.string()));
   if (!formatted)
