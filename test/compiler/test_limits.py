@@ -41,7 +41,8 @@ class Limits(unittest.TestCase):
 
     def test_deep_code_within_the_limits(self):
         loops = function("for (int i = 0; i < 1; ++i)\n" * 60 + "a *= a;\nreturn a;")
-        for text in (loops, calls(300), types(100)):
+        horner = function("return " + "(0.5 + a * " * 30 + "a" + ")" * 30 + ";")
+        for text in (loops, horner, calls(300), types(100)):
             done = self.generate(text)
             self.assertEqual(done.returncode, 0, done.stderr[:500])
 

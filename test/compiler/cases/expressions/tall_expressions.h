@@ -1,16 +1,16 @@
-// A product and a polynomial that are too tall to differentiate in one piece.
+// An expression that is too tall to differentiate in one piece.
 #pragma once
 
-#define TEN_TIMES(step, v) step(step(step(step(step(step(step(step(step(step(v))))))))))
-#define FACTOR(v) v * (1 + 0.01 * x[i])
-#define HORNER(v) (0.5 + t * v)
+#include <cmath>
+
+#define FOUR_TERMS x[0] * t - x[1] + 0.01 * r - t
+#define TWELVE_TERMS FOUR_TERMS + FOUR_TERMS - FOUR_TERMS
 
 inline double f(const double* x) {
   double r = x[3];
   for (int i = 0; i < 3; ++i) {
-    const double t = 0.3 * x[i];
-    r = TEN_TIMES(FACTOR, TEN_TIMES(FACTOR, TEN_TIMES(FACTOR, TEN_TIMES(FACTOR, r))));
-    r += x[i] > 0 ? TEN_TIMES(HORNER, TEN_TIMES(HORNER, TEN_TIMES(HORNER, r))) : r;
+    const double t = 0.03 * x[i];
+    r = std::sin(0.1 * (TWELVE_TERMS + TWELVE_TERMS + TWELVE_TERMS)) * r;
   }
   return r;
 }
