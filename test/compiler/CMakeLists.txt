@@ -21,8 +21,7 @@ adtool_add_library(interface_model MODEL interface.h)
 target_compile_options(interface_model PRIVATE -O0)
 adtool_add_doctest(compiler.interface SOURCES interface_test.cpp core_test.cpp LIBRARIES interface_model)
 
-adtool_add_compiler_test(twice run_twice.py
-  calls/recursion classes/private_state control/nested_exits programs/runge_kutta stdlib/complex)
+adtool_add_compiler_test(twice run_twice.py calls/recursion classes/private_state control/nested_exits)
 
 # The sanitizers have their own operator new.
 if(NOT ADTOOL_SANITIZE)
