@@ -12,9 +12,10 @@ bool is_ancestor(const Location* outer, const Location* inner) {
   return false;
 }
 
-bool repeats(const Location* parent, const ir::Field* field) {
+bool repeats(const Location* parent, Step step, const ir::Type* type, const ir::Field* field) {
   for (; parent != nullptr; parent = parent->parent) {
-    if (parent->field == field) return true;
+    if (parent->step == step && parent->field == field && (field != nullptr || parent->type == type))
+      return true;
   }
   return false;
 }
@@ -48,7 +49,7 @@ const Location* LocationTable::child(const Location* parent, Step step, const ir
   if (parent->step == Step::kDeep || parent->step == Step::kUnknown) return parent;
   const bool is_pointee = step == Step::kPointee;
   if (is_pointee ? type == nullptr || parent->pointers >= kDeepestPointer
-                 : field != nullptr && repeats(parent, field)) {
+                 : repeats(parent, step, type, field)) {
     step = Step::kDeep;
     type = nullptr;
     field = nullptr;

@@ -391,9 +391,7 @@ Summary Memory::summarise() const {
         const ir::Function& callee = *node->callee;
         const Summary* theirs = summary_of(node);
         const bool is_quiet = callee.is_pure || callee.is_ignored || callee.name == "assert";
-        summary.has_effects |= theirs != nullptr
-                                   ? theirs->has_effects
-                                   : !is_quiet || (callee.allocates && callee.name != "adopted");
+        summary.has_effects |= theirs != nullptr ? theirs->has_effects : !is_quiet;
         if (callee.is_in_place || (theirs != nullptr && theirs->changes_storage)) {
           summary.changes_storage |= std::ranges::any_of(writes(node), is_external);
         }

@@ -17,6 +17,28 @@ bool is_global(const Location* object) {
   return object->variable != nullptr && object->variable->storage == ir::Storage::kGlobal;
 }
 
+enum class Use : std::uint8_t { kNone, kAssignment, kOther };
+
+Use first_use(const ir::Function& function, const ir::Variable* global, std::set<const ir::Function*>& seen) {
+  if (!seen.insert(&function).second) return Use::kNone;
+  bool may_have_left = false;
+  for (const ir::Statement& statement : function.body) {
+    const bool assigns = statement.kind == ir::StatementKind::kAssign && statement.op == "=" &&
+                         statement.target->variable == global;
+    Use found = Use::kNone;
+    const auto look = [&](const ExprPtr& node) {
+      if (found != Use::kOther && node->variable == global) found = Use::kOther;
+      if (found == Use::kNone && ir::is_call(node)) found = first_use(*node->callee, global, seen);
+    };
+    assigns ? ir::for_each_node(statement.value, look) : ir::for_each_node(statement, look);
+    if (found == Use::kNone && assigns) found = Use::kAssignment;
+    if (found != Use::kNone)
+      return ir::is_compound(statement) || (may_have_left && seen.size() > 1) ? Use::kOther : found;
+    may_have_left = may_have_left || may_exit(statement);
+  }
+  return Use::kNone;
+}
+
 class Checker {
  public:
   Checker(ir::Module& module, const Instance& instance, const Location* active_global, SharedStorage& storage)
@@ -107,11 +129,26 @@ class Checker {
 
   void check_node(const ExprPtr& node) {
     if (ir::is_call(node)) check_call(node);
+    if (node->variable != nullptr && node->variable->storage == ir::Storage::kGlobal &&
+        ir::holds_real_pointers(node->type) && instance_.is_varied(node) && !is_set_first(node->variable)) {
+      report("cannot differentiate through the global pointer '" + node->variable->name +
+                 "': it may have been set before the call",
+             "set it at the start of the differentiated function, pass the memory as an argument, or make "
+             "the global an array or a vector");
+    }
     for (std::size_t i = 0; node->kind == ExprKind::kConstruct && i < node->fields.size(); ++i) {
       if (node->fields[i] != nullptr && node->fields[i]->is_constant &&
           instance_.is_varied(node->operands[i]))
         report_constant_field();
     }
+  }
+
+  // A pointer that was set earlier has no shadow pointer beside it.
+  bool is_set_first(const ir::Variable* global) const {
+    return std::ranges::all_of(module_.entries, [&](const ir::Entry& entry) {
+      std::set<const ir::Function*> seen;
+      return first_use(*entry.function, global, seen) != Use::kOther;
+    });
   }
 
   void check_rule(const ExprPtr& call) {

@@ -182,6 +182,8 @@ ExprPrinter::Text ExprPrinter::print_pointee(const ExprPtr& pointer) {
     return pointer->kind == ExprKind::kField ? print_field(pointer) : print_call(pointer);
   }
   if (pointer->kind == ExprKind::kAddressOf) return print(operands[0]);
+  if (pointer->kind == ExprKind::kLiteral && pointer->text == "nullptr" && is_pointer(pointer->type))
+    return {"ad::detail::nowhere<" + spell(pointer->type->element) + ">()", kPostfix};
   if (pointer->kind == ExprKind::kBinary && pointer->text == "+")
     return {at_most(kPostfix, print(operands[0])) + '[' + value(operands[1]) + ']', kPostfix};
   if (pointer->kind == ExprKind::kSelect) {

@@ -22,6 +22,14 @@ bool is_unspeakable(const Type* type) {
   return type->kind == TypeKind::kOpaque && type->spelling.find("::_") != std::string::npos;
 }
 
+bool is_assignable(const Type* type) {
+  const bool is_optional = type->spelling.starts_with("std::optional<") && type->element != nullptr;
+  if (is_optional || type->kind == TypeKind::kArray) return is_assignable(type->element);
+  return std::ranges::all_of(type->fields, [](const Field* field) {
+    return !field->is_read_only && !field->is_reference && is_assignable(field->type);
+  });
+}
+
 class FunctionPrinter {
  public:
   FunctionPrinter(const Function& function, PrivateFields& private_fields)
@@ -111,6 +119,7 @@ class FunctionPrinter {
                                 statement.value->operands.empty() &&
                                 statement.value->type == statement.target->type &&
                                 (statement.target->type->is_generated || is_handle(statement.target->type));
+        if (is_cleared && !is_assignable(statement.target->type)) return "ad::detail::renew(" + place + ')';
         return place + ' ' + statement.op + ' ' + (is_cleared ? "{}" : exprs_.value(statement.value));
       }
       case StatementKind::kAppend:

@@ -84,7 +84,7 @@ class Body {
   ExprPtr binary(const clang::BinaryOperator* source);
   ExprPtr logical(const clang::BinaryOperator* source);
   ExprPtr assignment(const clang::Expr* left, const std::function<ExprPtr()>& right, const std::string& op);
-  ExprPtr conditional(const clang::ConditionalOperator* source);
+  ExprPtr conditional(const clang::AbstractConditionalOperator* source);
   void copy(const ExprPtr& to, const ExprPtr& from);
 
   // objects.cpp
@@ -207,6 +207,7 @@ ir::ExprPtr field_of(ir::ExprPtr record, const ir::Field* field);
 ir::ExprPtr raw_pointer(const ir::ExprPtr& pointer);
 ir::ExprPtr construct(const ir::Type* type, std::vector<ir::ExprPtr> operands,
                       std::vector<const ir::Field*> fields = {}, std::string pattern = "");
+// The same value, which leaves whole every place that it is made from.
 ir::ExprPtr without_move(const ir::ExprPtr& value);
 // Spells out the conversion, if the object is the base of a larger one.
 ir::ExprPtr sliced(const ir::ExprPtr& object);

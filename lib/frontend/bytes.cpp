@@ -109,7 +109,8 @@ ExprPtr Body::typed_allocation(const CastExpr* source) {
   if (callee == nullptr || !is_library(callee) || !source->getType()->isPointerType()) return nullptr;
   const std::string name = without_builtin(name_of(callee)).str();
   const QualType element = source->getType()->getPointeeType();
-  if ((name != "malloc" && name != "calloc") || element->isIncompleteType()) return nullptr;
+  if ((name != "malloc" && name != "calloc" && name != "aligned_alloc") || element->isIncompleteType())
+    return nullptr;
   ExprPtr count = element_count(request->getArg(request->getNumArgs() - 1), element);
   if (!count) return nullptr;
   if (name == "calloc") {
@@ -119,9 +120,14 @@ ExprPtr Body::typed_allocation(const CastExpr* source) {
         ir::integer_value(count, each) && each == 1 ? items : ir::binary(ir::size_type(), "*", items, count);
   }
   const std::string size = "sizeof(" + ir::escape_pattern(unit_.spelling.type(element)) + ')';
-  const std::string arguments = name == "calloc" ? ir::hole(Hole::kValue, 0) + ", " + size
-                                                 : ir::hole(Hole::kTightValue, 0) + " * " + size;
-  return allocate(type(source), {count},
+  std::string arguments = name == "calloc" ? ir::hole(Hole::kValue, 0) + ", " + size
+                                           : ir::hole(Hole::kTightValue, 0) + " * " + size;
+  std::vector<ExprPtr> operands = {count};
+  if (name == "aligned_alloc") {
+    operands.push_back(operand(request->getArg(0)));
+    arguments.insert(0, ir::hole(Hole::kValue, 1) + ", ");
+  }
+  return allocate(type(source), std::move(operands),
                   "static_cast<" + ir::escape_pattern(unit_.spelling.type(source->getType())) +
                       ">(std::" + name + '(' + arguments + "))");
 }

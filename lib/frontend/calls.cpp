@@ -6,6 +6,7 @@
 #include "frontend/copies.h"
 #include "frontend/marks.h"
 #include "frontend/models.h"
+#include "frontend/static_locals.h"
 
 namespace adtool::frontend {
 
@@ -93,6 +94,11 @@ std::vector<ExprPtr> Body::pass(const ir::Function& callee, Arguments arguments,
       passed.push_back(address(argument, parameter->name));
     } else {
       ExprPtr given = load(operand(argument));
+      if (given->type->wrapper == "std::span" && ir::is_place(given) && ir::reaches_reals(given->type) &&
+          !(given->variable != nullptr && (given->variable->is_const || given->variable->is_temporary))) {
+        const auto [first, count] = elements(given);
+        given = construct(given->type, {first, count}, given->type->fields);
+      }
       // The adjoint of an object with pointers in it is set up beside the object.
       const bool needs_object = !ir::is_pointer(given->type) && ir::holds_real_pointers(given->type);
       if (needs_object && parameter != nullptr && !ir::is_place(given))
@@ -164,7 +170,11 @@ std::string Body::pattern_for(const CallSite& site, const FunctionDecl* decl, co
     pattern += operands[i] + (i + 1 < operands.size() ? ", " : "");
   }
   pattern += ')';
-  return pattern;
+  const bool gives_iterator =
+      site.has_object && is_library(decl) && library_class(decl->getReturnType()) == "__normal_iterator";
+  return gives_iterator && !ir::is_vector(callee.parameters[0]->type->element)
+             ? "std::to_address(" + pattern + ')'
+             : pattern;
 }
 
 // Accessors and the runtime's one-line wrappers would otherwise each become a pair of functions.
@@ -227,6 +237,12 @@ ExprPtr Body::direct_call(const CallSite& site, const FunctionDecl* callee, std:
          .callee = function,
          .where = encode(site.expr->getExprLoc())});
   }
+  if (const std::optional<std::size_t> origin = unit_.result_origin(function);
+      origin && discarded_ != site.expr) {
+    ir::Expr counted = *result;
+    if (!counted.text.empty()) counted.text += " - " + ir::hole(Hole::kTightValue, *origin);
+    return ir::offset(arguments[*origin], spill(ir::make(std::move(counted)), "position"));
+  }
   if (const std::optional<std::size_t> returned = unit_.returned_parameter(function)) {
     hoist(result);
     return ir::deref(arguments[*returned]);
@@ -238,6 +254,14 @@ ExprPtr Body::call(const CallExpr* source) {
   CallSite site{source, source->getDirectCallee(), {source->arg_begin(), source->arg_end()}, false, ""};
   if (site.callee == nullptr) return pointer_call(site);
   site.name = name_of(site.callee);
+  if (site.callee->hasAttr<ReturnsTwiceAttr>() || (is_library(site.callee) && site.name.ends_with("setjmp")))
+    refuse(source, "a function that calls '" + site.name + "'", "report the failure through a result");
+  if (const VarDecl* shared = in_system_header(site.callee) ? nullptr : static_handed_out(site.callee);
+      shared != nullptr && !unit_.may_hide_lambda(shared->getType()) &&
+      !ir::has_generated_part(unit_.type(shared->getType()))) {
+    const ExprPtr place = ir::named(unit_.global(shared));
+    return source->isGLValue() ? place : elements(place).first;
+  }
   const auto* method = dyn_cast<CXXMethodDecl>(site.callee);
   const auto* dotted = dyn_cast<CXXMemberCallExpr>(source);
   site.has_object = method != nullptr && method->isImplicitObjectMemberFunction();

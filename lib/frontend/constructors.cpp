@@ -98,7 +98,10 @@ bool only_stores(const CXXConstructorDecl* constructor, unsigned index) {
   };
   for (const CXXCtorInitializer* initializer : constructor->inits()) {
     if (!any_child(initializer->getInit(), is_use)) continue;
-    const auto* moved = dyn_cast<CallExpr>(initializer->getInit()->IgnoreUnlessSpelledInSource());
+    const auto* built = dyn_cast<CXXConstructExpr>(initializer->getInit()->IgnoreImplicit());
+    const auto* moved = built != nullptr && built->getNumArgs() == 1
+                            ? dyn_cast<CallExpr>(built->getArg(0)->IgnoreImplicit())
+                            : nullptr;
     if (watched.size() > 1 || !initializer->isMemberInitializer() || moved == nullptr ||
         !moved->isCallToStdMove())
       return false;
@@ -162,7 +165,9 @@ ExprPtr Body::construction(const CXXConstructExpr* source) {
     const ExprPtr original = sliced(load(operand(source->getArg(0))));
     if (original->type != built && ir::is_record(built))
       return ir::deref(ir::convert(ir::pointer_to(built, true), ir::address_of(as_place(original))));
-    return constructor->isMoveConstructor() ? ir::moved(original) : without_move(original);
+    return constructor->isMoveConstructor()    ? ir::moved(original)
+           : original->kind == ExprKind::kMove ? original->operands[0]
+                                               : original;
   }
   if (source->getNumArgs() == 0 &&
       (constructor->isTrivial() || is_redefined(constructor->getParent()) ||
@@ -265,15 +270,30 @@ ExprPtr Body::adopt(const ExprPtr& member, const Expr* source) {
   const auto* made = dyn_cast<CXXNewExpr>(source->IgnoreImplicit());
   const bool is_own = function_.is_constructor && member->field != nullptr &&
                       ir::equal(member->operands[0], ir::deref(this_));
-  if (!is_own || made == nullptr || !made->isArray() || !made->getAllocatedType()->isArithmeticType() ||
-      made->getNumPlacementArgs() > 0)
+  if (!is_own || !source->getType()->isPointerType() || !ir::is_pointer(member->type) ||
+      !member->type->wrapper.empty())
     return nullptr;
-  const auto* list = dyn_cast_or_null<InitListExpr>(made->getInitializer());
-  if (list != nullptr && list->getNumInits() > 0) return nullptr;
-  const ExprPtr count = ir::without_conversions(operand(*made->getArraySize()));
+  ExprPtr count;
+  bool is_zeroed = false;
+  if (made != nullptr) {
+    const auto* list = dyn_cast_or_null<InitListExpr>(made->getInitializer());
+    if (!made->isArray() || !made->getAllocatedType()->isArithmeticType() ||
+        made->getNumPlacementArgs() > 0 || (list != nullptr && list->getNumInits() > 0))
+      return nullptr;
+    count = ir::without_conversions(operand(*made->getArraySize()));
+    is_zeroed = made->hasInitializer();
+  } else {
+    const auto* typed = dyn_cast<ExplicitCastExpr>(source->IgnoreImplicit());
+    const ExprPtr request = typed != nullptr && source->getType()->getPointeeType()->isArithmeticType()
+                                ? typed_allocation(typed)
+                                : nullptr;
+    if (!request) return nullptr;
+    count = request->operands[0];
+    is_zeroed = request->text.find("calloc") != std::string::npos;
+  }
   const ExprPtr memory = spill(allocate(member->type, {count, member}, ir::hole(Hole::kValue, 1)));
   const_cast<ir::Function*>(block_->back().value->callee)->name = "adopted";
-  if (made->hasInitializer())
+  if (is_zeroed)
     repeat(count, [&](const ExprPtr& i) {
       emit(ir::assign(ir::deref(ir::offset(memory, i)), ir::zero(member->type->element)));
     });

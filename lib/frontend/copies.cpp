@@ -1,8 +1,12 @@
 #include "frontend/copies.h"
 
+#include <llvm/ADT/StringSet.h>
+
+#include <map>
 #include <set>
 
 #include "frontend/marks.h"
+#include "frontend/unit.h"
 
 namespace adtool::frontend {
 
@@ -47,6 +51,17 @@ Path path_to(const Expr* expr, const ASTContext& ast) {
     return extended(item->getBase(), "[", {item->getIdx()});
   if (const auto* op = dyn_cast<UnaryOperator>(expr); op != nullptr && op->getOpcode() == UO_Deref)
     return path_to(op->getSubExpr(), ast);
+  if (const auto* call = dyn_cast<CXXMemberCallExpr>(expr); call != nullptr && call->getNumArgs() == 0 &&
+                                                            call->getMethodDecl() != nullptr &&
+                                                            !is_library(call->getMethodDecl())) {
+    const auto* body = dyn_cast_or_null<CompoundStmt>(call->getMethodDecl()->getBody());
+    const auto* getter =
+        body != nullptr && body->size() == 1 ? dyn_cast<ReturnStmt>(body->body_front()) : nullptr;
+    const Path part =
+        getter != nullptr && getter->getRetValue() != nullptr ? path_to(getter->getRetValue(), ast) : Path{};
+    if (isa_and_nonnull<CXXThisExpr>(part.object))
+      return extended(call->getImplicitObjectArgument(), part.steps, {});
+  }
   const auto* op = dyn_cast<CXXOperatorCallExpr>(expr);
   if (op != nullptr && (op->getOperator() == OO_Subscript || op->getOperator() == OO_Call))
     return extended(op->getArg(0), "[", llvm::ArrayRef(op->getArgs(), op->getNumArgs()).drop_front());
@@ -74,6 +89,17 @@ bool computes(const Stmt* node) {
          (call != nullptr && expr->isPRValue() && !isa<CXXOperatorCallExpr>(call));
 }
 
+// The number of elements in an array of any rank; no list of indices covers memory of another kind.
+std::size_t length_of(QualType type, const ASTContext& ast) {
+  if (const ConstantArrayType* array = ast.getAsConstantArrayType(type))
+    return ast.getConstantArrayElementCount(array);
+  if (library_class(type) != "array") return SIZE_MAX;
+  return cast<ClassTemplateSpecializationDecl>(type->getAsCXXRecordDecl())
+      ->getTemplateArgs()[1]
+      .getAsIntegral()
+      .getZExtValue();
+}
+
 // Follows one copy or move through the functions that it hands the original to.
 class CopyCheck {
  public:
@@ -88,7 +114,12 @@ class CopyCheck {
       const CXXRecordDecl* part = base.getType()->getAsCXXRecordDecl();
       return part->field_empty() || read_.contains(part) || llvm::all_of(part->fields(), is_read);
     };
-    return !differs_ && llvm::all_of(record_->fields(), is_read) && llvm::all_of(record_->bases(), is_copied);
+    const auto is_covered = [&](const auto& picked) {
+      const auto& [field, items] = picked;
+      return items.size() >= length_of(field->getType(), sema_.Context);
+    };
+    return !differs_ && std::ranges::includes(handed_on_, data_) && llvm::all_of(picked_, is_covered) &&
+           llvm::all_of(record_->fields(), is_read) && llvm::all_of(record_->bases(), is_copied);
   }
 
  private:
@@ -100,15 +131,86 @@ class CopyCheck {
            sema_.Context.hasSameUnqualifiedType(type, type_of(record_));
   }
 
+  // The fields with floating-point data that an expression names, in this object or in another.
+  std::vector<const MemberExpr*> data_in(const Stmt* expr) const {
+    std::vector<const MemberExpr*> found;
+    any_child(expr, [&](const Stmt* node) {
+      if (is_data(node)) found.push_back(cast<MemberExpr>(node));
+      return false;
+    });
+    return found;
+  }
+
+  bool is_data(const Stmt* node) const {
+    const auto* member = dyn_cast<MemberExpr>(node);
+    const auto* field = member != nullptr ? dyn_cast<FieldDecl>(member->getMemberDecl()) : nullptr;
+    return field != nullptr && field->getParent() == record_ &&
+           leads_to(field->getType(), [](QualType part) { return part->isRealFloatingType(); });
+  }
+
+  void accept(const Stmt* expr) {
+    for (const MemberExpr* member : data_in(expr)) handed_on_.insert(member);
+  }
+
+  // Accepts what takes one field as a whole: `new T(*other.p)`, `std::copy(other.v, other.v + n, v)`.
+  void accept_transfer(const Expr* expr, std::string field) {
+    const std::vector<const MemberExpr*> named = data_in(expr);
+    if (field.empty() && !named.empty()) field = '.' + name_of(named[0]->getMemberDecl());
+    const bool is_backwards = any_child(expr, [](const Stmt* node) {
+      return isa<Expr>(node) && library_class(cast<Expr>(node)->getType()) == "reverse_iterator";
+    });
+    if (!is_backwards &&
+        llvm::all_of(named, [&](auto* each) { return '.' + name_of(each->getMemberDecl()) == field; }))
+      accept(expr);
+  }
+
   void store(const std::string& steps, const Expr* from) {
+    const auto* list = dyn_cast<InitListExpr>(from->IgnoreImplicit());
+    if (list != nullptr && list->getType()->isArrayType()) {
+      for (unsigned i = 0; i < list->getNumInits(); ++i)
+        store(steps + "[," + std::to_string(i), list->getInit(i));
+      return;
+    }
+    if (list != nullptr && library_class(list->getType()) == "array" && list->getNumInits() == 1)
+      return store(steps, list->getInit(0));
     const Path source = path_to(from, sema_.Context);
-    if (is_whole(from) && !source.steps.empty() && source.steps != steps) differs_ = true;
+    if (!is_whole(from) || source.steps.empty()) return accept_transfer(from, steps);
+    differs_ = differs_ || source.steps != steps;
+    accept(from);
+    const std::vector<const MemberExpr*> named = data_in(from);
+    const std::size_t index = steps.find("[,");
+    if (named.size() == 1 && index != std::string::npos && llvm::isDigit(steps[index + 2]))
+      picked_[named[0]->getMemberDecl()].insert(steps);
+  }
+
+  // Each use of the original's data has to be one that is known to hand it on unchanged, or to ask its size.
+  void account_for(const Stmt* node) {
+    static const llvm::StringSet<> transfers = {"copy",   "copy_n", "memcpy", "memmove", "uninitialized_copy",
+                                                "assign", "swap",   "reset",  "insert"};
+    static const llvm::StringSet<> questions = {"size",       "empty",         "capacity",
+                                                "clear",      "operator bool", "has_value",
+                                                "operator==", "operator!=",    "free"};
+    if (is_data(node) && !isa<CXXThisExpr>(cast<MemberExpr>(node)->getBase()->IgnoreParenImpCasts()))
+      data_.insert(node);
+    const auto* call = dyn_cast<CallExpr>(node);
+    const FunctionDecl* callee = call != nullptr ? call->getDirectCallee() : nullptr;
+    const std::string name = callee != nullptr && is_library(callee) ? name_of(callee) : "";
+    if (transfers.contains(name)) accept_transfer(call, "");
+    const auto* op = dyn_cast<BinaryOperator>(node);
+    const auto* tested = dyn_cast<CastExpr>(node);
+    if (questions.contains(name) || (op != nullptr && op->isEqualityOp()) ||
+        isa<UnaryExprOrTypeTraitExpr, CXXDeleteExpr>(node) ||
+        (tested != nullptr && tested->getCastKind() == CK_PointerToBoolean))
+      accept(node);
   }
 
   void visit(const Stmt* node, bool is_lent) {
-    differs_ = differs_ || computes(node);
-    if (const auto [to, from] = sides(node); to != nullptr && is_whole(to))
+    differs_ = differs_ || (computes(node) && !(isa<CXXMemberCallExpr>(node) && is_whole(cast<Expr>(node))));
+    account_for(node);
+    if (const auto [to, from] = sides(node); to != nullptr && is_whole(to)) {
+      accept(to);
       store(path_to(to, sema_.Context).steps, from);
+    }
     if (const auto* member = dyn_cast<MemberExpr>(node);
         member != nullptr && (is_lent || !isa<CXXThisExpr>(member->getBase()->IgnoreParenImpCasts())))
       read_.insert(member->getMemberDecl());
@@ -174,6 +276,8 @@ class CopyCheck {
   Sema& sema_;
   const CXXRecordDecl* record_;
   std::set<const Decl*> read_;  // the fields and bases of the original
+  std::set<const Stmt*> data_, handed_on_;
+  std::map<const ValueDecl*, std::set<std::string>> picked_;  // the elements that are copied one by one
   std::set<std::pair<const FunctionDecl*, bool>> seen_;
   bool differs_ = false;
 };

@@ -64,7 +64,8 @@ ExprPtr raw_pointer(const ExprPtr& pointer) {
 }
 
 ExprPtr without_move(const ExprPtr& value) {
-  return value->kind == ExprKind::kMove ? value->operands[0] : value;
+  return ir::rewrite(
+      value, [](const ExprPtr& node) { return node->kind == ExprKind::kMove ? node->operands[0] : nullptr; });
 }
 
 ExprPtr sliced(const ExprPtr& object) {
@@ -179,7 +180,22 @@ ExprPtr Body::dispatch(const Expr* source) {
   if (const auto* e = dyn_cast<CastExpr>(source)) return conversion(e);
   if (const auto* e = dyn_cast<UnaryOperator>(source)) return unary(e, false);
   if (const auto* e = dyn_cast<BinaryOperator>(source)) return binary(e);
-  if (const auto* e = dyn_cast<ConditionalOperator>(source)) return conditional(e);
+  if (const auto* e = dyn_cast<BinaryConditionalOperator>(source)) {
+    const Expr* tested = e->getCommon();
+    stand_ins_[e->getOpaqueValue()] =
+        tested->isGLValue() ? ir::deref(address(tested)) : spill(operand(tested), "tested");
+  }
+  if (const auto* e = dyn_cast<AbstractConditionalOperator>(source)) return conditional(e);
+  if (const auto* e = dyn_cast<UserDefinedLiteral>(source); e != nullptr && e->getNumArgs() == 1) {
+    // The token of the number has the suffix too.
+    const ExprPtr number =
+        isa<IntegerLiteral, FloatingLiteral>(e->getArg(0)) ? constant(e->getArg(0)) : nullptr;
+    if (number && number->text.ends_with(e->getUDSuffix()->getName())) {
+      stand_ins_[e->getArg(0)] = ir::literal(
+          number->type, number->text.substr(0, number->text.size() - e->getUDSuffix()->getLength()) +
+                            (ir::is_real(number->type) ? "L" : "ULL"));
+    }
+  }
   if (const auto* e = dyn_cast<CallExpr>(source)) return call(e);
   if (const auto* e = dyn_cast<CXXConstructExpr>(source)) return construction(e);
   if (const auto* e = dyn_cast<LambdaExpr>(source)) return closure(e);
@@ -297,8 +313,15 @@ ExprPtr Body::name(const DeclRefExpr* source) {
     const bool is_constant = unit_.ast.getBaseElementType(variable->getType()).isConstQualified();
     const bool is_copied = variable->isLocalVarDeclOrParm() || is_hidden || is_closure ||
                            (is_constant && unit_.may_hide_lambda(variable->getType()));
-    if (!is_copied || variable->hasExternalStorage()) return ir::named(unit_.global(variable));
     const Expr* init = variable->getAnyInitializer();
+    // Another name for global memory.
+    const bool is_fixed =
+        variable->getType()->isReferenceType() || (is_constant && variable->getType()->isPointerType());
+    if (is_fixed && variable->hasGlobalStorage() && ir::reaches_reals(unit_.type(variable->getType())) &&
+        init != nullptr && init->isConstantInitializer(unit_.ast, variable->getType()->isReferenceType()) &&
+        !any_child(init, [](const Stmt* node) { return isa<MaterializeTemporaryExpr, CallExpr>(node); }))
+      return operand(init);
+    if (!is_copied || variable->hasExternalStorage()) return ir::named(unit_.global(variable));
     const bool is_stateless = is_closure && variable->getType()->getAsCXXRecordDecl()->isEmpty();
     if (init != nullptr && (is_stateless || is_constant)) return operand(init);
     refuse(source, "a use of '" + name_of(decl) + "', which the generated code cannot reach",
@@ -329,7 +352,9 @@ ExprPtr Body::member(const MemberExpr* source) {
     if (ExprPtr fixed = constant(source)) return fixed;
     return as_text(source, "this member", "use an ordinary field");
   }
-  const ExprPtr object = object_address(source->getBase());
+  ExprPtr object = object_address(source->getBase());
+  if (decl->isMutable() && object->type->const_element)
+    object = ir::cast("const_cast", ir::pointer_to(object->type->element), object);
   if (const ir::Field* field = unit_.field(decl)) return field_of(as_place(ir::deref(object)), field);
   if (decl->isAnonymousStructOrUnion()) return ir::deref(object);
   const ir::Type* owner = unit_.type(type_of(decl->getParent()));
@@ -456,7 +481,10 @@ ExprPtr Body::conversion(const CastExpr* source) {
   } else if (source->getCastKind() == CK_LValueToRValueBitCast) {
     pattern = "__builtin_bit_cast(" + spelled + ", " + given + ')';
   }
-  return unknown_operation(source, pattern, {inner}, "this cast", "it reads a value as another type");
+  const bool is_erased = source->getType()->isVoidPointerType() || from->getType()->isVoidPointerType();
+  return unknown_operation(
+      source, pattern, {inner}, "this cast",
+      is_erased ? "no derivative follows a 'void*'" : "it reads a value as another type");
 }
 
 }  // namespace adtool::frontend

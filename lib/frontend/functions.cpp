@@ -97,6 +97,12 @@ void describe_external(ir::Function& function, const FunctionDecl* decl) {
   } else if (is_users) {
     function.obstacle = "its body is not visible";
     function.advice = "include its definition, or " + rule;
+  } else if (name.starts_with("bind") || name == "mem_fn" || name == "not_fn") {
+    function.obstacle = "adtool cannot see into its result";
+    function.advice = "write a lambda";
+  } else if (method != nullptr || decl->isOverloadedOperator() || name == "get" || name == "visit") {
+    function.obstacle = "it is an operation of a library class that adtool does not know";
+    function.advice = "keep differentiable values in numbers, structs, arrays and vectors, or " + rule;
   } else {
     function.obstacle = "it is a library function without a rule";
     function.advice = "write it out in arithmetic, or " + rule;
@@ -117,6 +123,26 @@ std::optional<std::size_t> find_returned_parameter(const ir::Function& function)
   const auto found = llvm::find(function.parameters, returned);
   if (!is_one || found == function.parameters.end()) return std::nullopt;
   return found - function.parameters.begin();
+}
+
+// A returned pointer would need a shadow pointer, which does not survive a change of its vector's length.
+std::optional<std::size_t> return_position(ir::Function& function, const ir::Type* position) {
+  if (!ir::is_pointer(function.result) || function.returns_reference || function.body.empty())
+    return std::nullopt;
+  int returns = 0;
+  ir::for_each_statement(function.body, [&](const ir::Statement& each) {
+    returns += each.kind == ir::StatementKind::kReturn ? 1 : 0;
+  });
+  ir::Statement& last = function.body.back();
+  if (returns != 1 || last.kind != ir::StatementKind::kReturn || last.value->kind != ir::ExprKind::kBinary)
+    return std::nullopt;
+  const ir::ExprPtr sum = last.value;
+  const auto origin = llvm::find(function.parameters, sum->operands[0]->variable);
+  if (origin == function.parameters.end()) return std::nullopt;
+  const ir::ExprPtr steps = ir::convert(position, sum->operands[1]);
+  last.value = sum->text == "-" ? ir::binary(position, "-", ir::integer(0), steps) : steps;
+  function.result = position;
+  return origin - function.parameters.begin();
 }
 
 std::string readable(const std::string& name, std::size_t position) {
@@ -273,6 +299,9 @@ void Unit::define(ir::Function& function, const FunctionDecl* definition) {
   function.has_body = true;
   Body(*this, function, definition).lower();
   ir::classify(function);
+  if (const auto origin =
+          is_model(definition) ? return_position(function, type(ast.getPointerDiffType())) : std::nullopt)
+    result_origins_[&function] = *origin;
   const std::optional<std::size_t> returned = find_returned_parameter(function);
   bool is_recursive = false;
   for (const ir::Statement& statement : function.body) {
@@ -295,6 +324,11 @@ std::optional<std::size_t> Unit::returned_parameter(const ir::Function* function
   return found == returned_parameters_.end() ? std::nullopt : std::optional(found->second);
 }
 
+std::optional<std::size_t> Unit::result_origin(const ir::Function* function) const {
+  const auto found = result_origins_.find(function);
+  return found == result_origins_.end() ? std::nullopt : std::optional(found->second);
+}
+
 void Unit::finish() {
   while (!put_off_.empty()) {
     const auto [function, definition] = put_off_.back();
@@ -307,10 +341,15 @@ void Unit::finish() {
 const ir::Variable* Unit::global(const VarDecl* decl) {
   const ir::Variable*& known = globals_[decl->getCanonicalDecl()];
   if (known == nullptr) {
+    // A static local is reached through the function that hands it out.
+    const auto* owner = decl->isStaticLocal() ? dyn_cast<FunctionDecl>(decl->getDeclContext()) : nullptr;
+    std::string name = owner != nullptr ? spelling.name(owner) + "()" : spelling.name(decl);
+    if (owner != nullptr && owner->getReturnType()->isPointerType())
+      name = "ad::detail::array_at<" + std::to_string(type(decl->getType())->length) + ">(" + name + ')';
     ir::Variable* added =
-        variable(spelling.name(decl), decl->getMostRecentDecl()->getType(), ir::Storage::kGlobal);
+        variable(std::move(name), decl->getMostRecentDecl()->getType(), ir::Storage::kGlobal);
     added->where = encode(decl->getLocation());
-    added->is_static = !decl->isExternallyVisible();
+    added->is_static = owner != nullptr ? !owner->isExternallyVisible() : !decl->isExternallyVisible();
     if (is_private_to_output(decl) && !added->is_const) {
       module.refuse({added->where,
                      "cannot differentiate generated code that keeps a derivative in a global",

@@ -45,8 +45,14 @@ ExprPtr Body::virtual_call(const CallSite& site) {
   const std::vector<const CXXRecordDecl*> classes = unit_.classes_derived_from(method->getParent());
   const ir::Function* declared = unit_.function(method);
   const std::vector<ExprPtr> arguments = pass(*declared, site.arguments, true);
-  if (classes.empty()) return direct_call(site, method, arguments, false);
-  if (unit_.comes_from_elsewhere(type_of(method->getParent()))) {
+  // The output has its own copy of a local class, and only an entry is sure to be replaced by the output.
+  const auto is_out_of_reach = [&](const CXXRecordDecl* record) {
+    const FunctionDecl* owner = record->isLocalClass();
+    return owner != nullptr && !llvm::is_contained(unit_.entries, owner->getCanonicalDecl());
+  };
+  if (classes.empty() && !method->hasBody()) return direct_call(site, method, arguments, false);
+  if (classes.empty() || llvm::any_of(classes, is_out_of_reach) ||
+      unit_.comes_from_elsewhere(type_of(method->getParent()))) {
     ir::Function description{
         .name = declared->name,
         .display = declared->display,
@@ -55,8 +61,8 @@ ExprPtr Body::virtual_call(const CallSite& site) {
         .returns_reference = site.expr->isGLValue(),
         .is_constant = declared->is_constant,
         .touches_globals = !declared->is_constant,
-        .obstacle = "the object may come from another file, with an override that is not visible",
-        .advice = "include the code that makes the object"};
+        .obstacle = "the object may be of a class that is not visible here",
+        .advice = "include the code that makes the object, with its class at namespace scope"};
     const std::string pattern = pattern_for(site, method, description, arguments, false);
     const ExprPtr result =
         located(unknown(std::move(description), pattern, arguments), site.expr->getExprLoc());

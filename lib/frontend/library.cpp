@@ -190,9 +190,15 @@ ExprPtr Body::record_operation(const CallSite& site) {
   const auto part = [&](std::size_t i) {
     return field_of(ir::deref(object_address(arguments[0])), record->fields[i]);
   };
-  if (library_class(object) == "function")
-    return site.has_object ? function_operation(site, object) : nullptr;
+  if (library_class(object) == "function") return function_operation(site, object);
   if (library_class(object) == "reverse_iterator") return reverse_iterator_operation(site);
+  if (library_class(object) == "reference_wrapper" && site.has_object) {
+    if (name != "operator()") return arguments.size() == 1 ? part(0) : nullptr;
+    const SourceLocation where = site.expr->getExprLoc();
+    const Expr* call =
+        call_of(stand_for(part(0), type_argument(object), VK_LValue, where), arguments.drop_front(), where);
+    return call != nullptr ? value(call) : nullptr;
+  }
   if (name == "get" && is_pair_or_tuple(object)) {
     const TemplateArgument& index = site.callee->getTemplateSpecializationArgs()->get(0);
     if (index.getKind() == TemplateArgument::Integral) return part(index.getAsIntegral().getZExtValue());
@@ -295,6 +301,9 @@ ExprPtr Body::library_call(const CallSite& site) {
     if (name == "forward")
       return site.expr->isXValue() ? ir::moved(operand(arguments[0])) : operand(arguments[0]);
     if (name == "as_const") return operand(arguments[0]);
+    if ((name == "ref" || name == "cref") && type(site.expr)->is_library &&
+        library_class(arguments[0]->getType()) != "reference_wrapper")
+      return library_record(site.expr, arguments);
     if (name == "addressof") return ir::address_of(as_place(operand(arguments[0])));
   }
   if (name == "operator()" && site.has_object) {

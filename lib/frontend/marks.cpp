@@ -1,5 +1,6 @@
 #include "frontend/marks.h"
 
+#include <utility>
 #include <vector>
 
 namespace adtool::frontend {
@@ -90,7 +91,7 @@ bool any_child(const Stmt* statement, const std::function<bool(const Stmt*)>& te
   return false;
 }
 
-bool is_only_read(const VarDecl* variable) {
+bool is_only_read(const VarDecl* variable, const Stmt* except) {
   const auto* owner = dyn_cast_or_null<FunctionDecl>(variable->getParentFunctionOrMethod());
   if (owner == nullptr) return false;
   const auto names_it = [&](const Expr* expr) {
@@ -99,7 +100,7 @@ bool is_only_read(const VarDecl* variable) {
     return isa<DeclRefExpr>(expr) && cast<DeclRefExpr>(expr)->getDecl() == variable;
   };
   int other_uses = 0;
-  any_child(owner->getBody(), [&](const Stmt* node) {
+  const auto count = [&](const Stmt* node) {
     if (const auto* name = dyn_cast<DeclRefExpr>(node); name != nullptr && name->getDecl() == variable)
       ++other_uses;
     const auto* read = dyn_cast<ImplicitCastExpr>(node);
@@ -107,8 +108,12 @@ bool is_only_read(const VarDecl* variable) {
     const bool adds_const = read->getCastKind() == CK_NoOp && read->getType().isConstQualified();
     if (read->getCastKind() == CK_LValueToRValue || adds_const) --other_uses;
     return false;
-  });
-  return other_uses == 0 && !variable->getType()->isPointerType() && !variable->getType()->isReferenceType();
+  };
+  any_child(except, count);
+  const int excepted = std::exchange(other_uses, 0);
+  any_child(owner->getBody(), count);
+  return other_uses == excepted && !variable->getType()->isPointerType() &&
+         !variable->getType()->isReferenceType();
 }
 
 }  // namespace adtool::frontend

@@ -31,8 +31,8 @@ std::string name_of(const clang::NamedDecl* decl);
 void for_each_declaration(const clang::DeclContext* context,
                           const std::function<void(const clang::Decl*)>& visit);
 bool any_child(const clang::Stmt* statement, const std::function<bool(const clang::Stmt*)>& test);
-// Whether a local variable keeps its first value: every use only reads it, or an element of it.
-bool is_only_read(const clang::VarDecl* variable);
+// Whether a local variable keeps its value outside `except`: every use only reads it, or an element of it.
+bool is_only_read(const clang::VarDecl* variable, const clang::Stmt* except = nullptr);
 
 inline ir::SourceLocation encode(clang::SourceLocation location) {
   return location.getRawEncoding();

@@ -157,10 +157,14 @@ ExprPtr Body::release(const ExprPtr& pointer, const std::string& pattern) {
 }
 
 ExprPtr Body::allocation(const CXXNewExpr* source) {
-  if (source->getNumPlacementArgs() > 0)
+  if (source->getNumPlacementArgs() > 0 &&
+      library_class(source->getPlacementArg(0)->getType()) != "nothrow_t")
     return as_text(source, "placement new", "use a plain 'new' or a variable");
+  if (isa_and_nonnull<CXXMethodDecl>(source->getOperatorNew()) && !in_system_header(source->getOperatorNew()))
+    return as_text(source, "a class's own 'operator new'", "use the global one, or a variable");
   const ir::Type* pointer = type(source);
-  const std::string spelled = "new " + ir::escape_pattern(unit_.spelling.type(source->getAllocatedType()));
+  const std::string spelled = (source->getNumPlacementArgs() > 0 ? "new (std::nothrow) " : "new ") +
+                              ir::escape_pattern(unit_.spelling.type(source->getAllocatedType()));
   const Expr* init = source->getInitializer();
   const auto* built = dyn_cast_or_null<CXXConstructExpr>(init);
   if (built != nullptr) check_destructor(built);

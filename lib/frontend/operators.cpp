@@ -139,7 +139,7 @@ ExprPtr Body::binary(const BinaryOperator* source) {
   return ir::binary(type(source), op, a, b);
 }
 
-ExprPtr Body::conditional(const ConditionalOperator* source) {
+ExprPtr Body::conditional(const AbstractConditionalOperator* source) {
   const ExprPtr condition = operand(source->getCond());
   const bool is_place = source->isGLValue() && !source->getType()->isFunctionType();
   ExprPtr values[2];

@@ -125,6 +125,17 @@ bool is_overwritten_first(const Block& block, const Variable* variable) {
   });
 }
 
+// Nothing can tell the value of a counter that is only ever written.
+bool is_never_read(const Block& body, const Variable* variable) {
+  int reads = 0;
+  for (const Statement& statement : body)
+    for_each_node(statement, [&](const ExprPtr& node) { reads += node->variable == variable ? 1 : 0; });
+  for_each_statement(body, [&](const Statement& statement) {
+    reads -= statement.kind == StatementKind::kAssign && statement.target->variable == variable ? 1 : 0;
+  });
+  return reads == 0 && variable->type->kind == TypeKind::kDiscrete;
+}
+
 bool calls(const Block& body, const Function* target, std::set<const Function*>& seen) {
   bool found = false;
   for (const Statement& statement : body) {
@@ -142,6 +153,7 @@ bool calls(const Block& body, const Function* target, std::set<const Function*>&
 }  // namespace
 
 bool is_scratch(const Function& function, const Block& body, const Variable* variable) {
+  if (variable != nullptr && is_never_read(body, variable)) return true;
   const auto can_take_pointer = [](const Variable* parameter) {
     return is_pointer(parameter->type) && holds_pointers(parameter->type->element);
   };

@@ -274,6 +274,11 @@ std::string Spelling::type(QualType type, Seen seen) {
   }
   const std::string qualifier = type.isConstQualified() ? "const " : "";
   type = type.getUnqualifiedType();
+  // The output has pointers for iterators, also inside other types.
+  if (library_class(type) == "__normal_iterator" || library_class(type) == "__wrap_iter") {
+    const auto* iterator = cast<ClassTemplateSpecializationDecl>(type->getAsCXXRecordDecl());
+    return this->type(iterator->getTemplateArgs()[0].getAsType(), seen) + (qualifier.empty() ? "" : " const");
+  }
   if (const TagDecl* tag = type->getAsTagDecl()) {
     const auto* enumeration = dyn_cast<EnumDecl>(tag);
     const bool is_nameless =

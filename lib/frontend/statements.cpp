@@ -5,6 +5,7 @@
 #include "frontend/marks.h"
 #include "frontend/nesting.h"
 #include "frontend/scratch.h"
+#include "frontend/static_locals.h"
 #include "frontend/stepped_pointers.h"
 
 namespace adtool::frontend {
@@ -14,6 +15,9 @@ using ir::ExprKind;
 using ir::StatementKind;
 
 namespace {
+
+// A static variable that keeps nothing between calls becomes an ordinary one.
+constexpr std::size_t kLargestScratch = std::size_t{256} << 10;
 
 // A loop is lowered to its set-up and itself, which may lie in a scope.
 bool mark_last_loop(ir::Block& block, std::size_t from) {
@@ -277,11 +281,22 @@ void Body::declaration(const VarDecl* decl) {
       decl->isStaticLocal() && !any_child(init, is_run_time) &&
       (unit_.ast.getBaseElementType(decl->getType()).isConstQualified() || is_only_read(decl));
   if (decl->hasExternalStorage()) return;
+  if (decl->hasAttr<CleanupAttr>()) {
+    const NullStmt where(decl->getLocation());
+    refuse(&where, "a variable with a cleanup function", "call that function explicitly");
+  }
   if (const auto* lambda = dyn_cast_or_null<LambdaExpr>(init != nullptr ? init->IgnoreImplicit() : nullptr)) {
     unit_.spelling.local_class(lambda->getLambdaClass(), name_of(decl));
   }
   const ir::Type* declared = unit_.type(decl->getType());
-  if (decl->isStaticLocal() && !is_fixed) statics_.push_back(decl);
+  const bool is_table = decl->isStaticLocal() && !is_fixed && is_filled_once(decl);
+  if (decl->isStaticLocal() && !is_fixed && !is_table) statics_.push_back(decl);
+  if (decl->isStaticLocal() && !is_fixed && declared->bytes > kLargestScratch) {
+    const NullStmt where(decl->getLocation());
+    refuse(&where,
+           "a function with the static variable '" + name_of(decl) + "', which is too large for the stack",
+           "move it to namespace scope");
+  }
   if (decl->getType()->isVariablyModifiedType()) return variable_length_array(decl);
 
   if (decl->getType()->isReferenceType() && ir::is_pointer(declared)) {
@@ -297,8 +312,19 @@ void Body::declaration(const VarDecl* decl) {
     const bool is_left_alone = built != nullptr && built->getNumArgs() == 0 &&
                                !built->requiresZeroInitialization() &&
                                (built->getConstructor()->isTrivial() || !ir::is_record(declared));
+    const bool names_itself = any_child(init, [&](const Stmt* node) {
+      return isa<DeclRefExpr>(node) && cast<DeclRefExpr>(node)->getDecl() == decl;
+    });
+    // As a std::function does that holds a recursive lambda.
+    if (names_itself && ir::is_record(declared) && declared->is_default_constructible) {
+      variable->is_const = variable->is_static = false;
+      emit(ir::declare(variable, construct(declared, {})));
+      return initialize(ir::use(variable), init);
+    }
     ExprPtr start = init == nullptr || is_left_alone ? nullptr : value(init);
-    if (!start && is_fixed) start = ir::zero(declared);
+    if (!start &&
+        (is_fixed || is_table || (decl->isStaticLocal() && declared->kind == ir::TypeKind::kDiscrete)))
+      start = ir::zero(declared);
     const ExprPtr held = start && start->kind == ExprKind::kMove ? start->operands[0] : start;
     const bool is_built_in_place = held && held->variable != nullptr && held->variable->is_temporary &&
                                    held->type == variable->type && init->isPRValue() && !variable->is_static;
@@ -311,6 +337,7 @@ void Body::declaration(const VarDecl* decl) {
       places_[decl] = held;
     } else if (start && ir::is_c_array(declared) && ir::is_place(start)) {
       variable->is_const = false;
+      if (variable->name.empty()) variable->name = "parts";
       emit(ir::declare(variable));
       copy(ir::use(variable), start);
     } else {

@@ -146,6 +146,9 @@ ExprPtr Body::wrap_callable(QualType wrapper, const Expr* callable) {
   if (found == known.end()) return nullptr;
   const ir::Field* field = built->fields[found - known.begin()];
   ExprPtr given = load(operand(callable));
+  // A pointer to a `noexcept` function would be held as another type.
+  if (found->type->isPointerType() && given->kind != ir::ExprKind::kCast)
+    given = ir::cast("static_cast", field->type, given);
   if (found->box == nullptr) return construct(built, {given}, {field}, '(' + ir::hole(Hole::kValue, 0) + ')');
   given = ir::moved(as_place(given));
   const ExprPtr memory = spill(allocate(
@@ -201,9 +204,10 @@ ExprPtr Body::function_call(const CallSite& site, QualType wrapper) {
 
 ExprPtr Body::function_operation(const CallSite& site, QualType wrapper) {
   if (site.name == "operator()") return function_call(site, wrapper);
-  if (site.name == "operator bool") {
-    return question(module_, "static_cast<bool>(" + ir::hole(Hole::kPointee, 0) + ')',
-                    ir::deref(object_address(site.arguments[0])), "is_set");
+  if (site.name == "operator bool" || site.name == "operator==") {
+    const ExprPtr is_set = question(module_, "static_cast<bool>(" + ir::hole(Hole::kPointee, 0) + ')',
+                                    ir::deref(object_address(site.arguments[0])), "is_set");
+    return site.has_object ? is_set : ir::unary("!", is_set);
   }
   const ExprPtr given = site.name == "operator=" ? wrap_callable(wrapper, site.arguments[1]) : nullptr;
   return given ? assignment(site.arguments[0], [&] { return given; }, "=") : nullptr;

@@ -87,6 +87,15 @@ std::vector<const CXXRecordDecl*> Unit::classes_derived_from(const CXXRecordDecl
     if (derives && !llvm::is_contained(classes, record)) classes.push_back(record);
   };
   for_each_declaration(ast.getTranslationUnitDecl(), [&](const Decl* decl) {
+    if (!in_system_header(decl)) {
+      for_each_node(decl, [&](const Stmt* node) {
+        if (!isa<DeclStmt>(node)) return false;
+        for (const Decl* local : cast<DeclStmt>(node)->decls()) {
+          if (isa<CXXRecordDecl>(local)) consider(cast<CXXRecordDecl>(local));
+        }
+        return false;
+      });
+    }
     const auto* record = dyn_cast<CXXRecordDecl>(decl);
     if (record == nullptr) return;
     consider(record);

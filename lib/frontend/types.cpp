@@ -242,6 +242,8 @@ void Unit::lower_fields(ir::Type& lowered, const CXXRecordDecl* record) {
   lowered.kind = TypeKind::kRecord;
   lowered.is_plain = lowered.is_default_constructible || lowered.is_trivial;
   lowered.starts_at_zero = record->isAggregate() || record->hasTrivialDefaultConstructor();
+  // A small parameter that only const methods see is otherwise taken to keep its value.
+  if (record->hasMutableFields()) lowered.is_trivial = false;
   for (const CXXBaseSpecifier& base : record->bases()) {
     const ir::Type* inherited = type(base.getType());
     lowered.bases.push_back(inherited);
@@ -376,6 +378,9 @@ bool Unit::lower_library_class(ir::Type& lowered, const CXXRecordDecl* record) {
     add("size", ast.getSizeType(), ir::hole(ir::Hole::kTightValue, 0) + ".size()");
     lowered.is_view = true;
     lowered.wrapper = "std::" + name.str();
+  } else if (name == "reference_wrapper" && !type_argument(whole)->isFunctionType()) {
+    add("referent", ast.getLValueReferenceType(type_argument(whole)),
+        ir::hole(ir::Hole::kTightValue, 0) + ".get()");
   } else if (name == "complex") {
     add("real", type_argument(whole), "ad::real(" + whole_value + ")");
     add("imag", type_argument(whole), "ad::imag(" + whole_value + ")");

@@ -37,6 +37,8 @@ class Unit {
   const ir::Variable* global(const clang::VarDecl* decl);
   // The parameter that every `return` hands back, as in `return *this`; the IR function is then void.
   std::optional<std::size_t> returned_parameter(const ir::Function* function) const;
+  // The parameter that a stand-in's iterator result counts from; the IR function returns that count.
+  std::optional<std::size_t> result_origin(const ir::Function* function) const;
   // The body of a constructor as a function that does not rely on the real constructor having run.
   const ir::Function* builder(const clang::CXXConstructorDecl* constructor);
   // Lowers what was put off to break cycles.
@@ -87,7 +89,7 @@ class Unit {
   std::map<const clang::FieldDecl*, const ir::Field*> fields_;
   std::map<const clang::FunctionDecl*, ir::Function*> functions_;
   std::map<const clang::VarDecl*, const ir::Variable*> globals_;
-  std::map<const ir::Function*, std::size_t> returned_parameters_;
+  std::map<const ir::Function*, std::size_t> returned_parameters_, result_origins_;
   std::multimap<std::string, RuleDeclaration> rules_;
   std::vector<std::pair<ir::Function*, const clang::FunctionDecl*>> put_off_;
   std::optional<std::vector<const clang::FunctionDecl*>> address_taken_;

@@ -175,6 +175,9 @@ void Reverser::track_pointers(const Statement& source) {
   if (!holds_real_pointers(to ? to->type : source.value->type) || instance_.is_active_call(source)) return;
   if (to ? !instance_.is_active(instance_.memory.places(to)) : result_shadow_ == nullptr) return;
   if (source.kind == StatementKind::kDeclare && is_pointer(to->type) && availability_.is_static(to)) return;
+  if (to && to->variable != nullptr && shadows_.fixed_view(to->variable) != nullptr &&
+      !shadows_.is_in_forward(to->variable))
+    return;
   if (is_call(source.value)) {
     if (source.value->callee->allocates && instance_.is_active(source.value)) allocate_shadow(source);
     return;

@@ -10,6 +10,39 @@ using namespace ir;
 using analysis::Location;
 using analysis::Locations;
 
+namespace {
+
+// What a constructor's body allocates when it runs a second time.
+struct Allocations {
+  std::set<const Field*> adopters;  // they keep the memory that they have
+  bool has_others = false;
+  std::set<const Function*> seen;
+
+  void add(const Function& function) {
+    if (!seen.insert(&function).second) return;
+    for (const Statement& statement : function.body) {
+      for_each_node(statement, [&](const ExprPtr& node) {
+        if (!is_call(node)) return;
+        add(*node->callee);
+        if (node->callee->allocates && node->callee->name == "adopted") {
+          adopters.insert(node->operands[1]->field);
+        } else if (node->callee->allocates) {
+          has_others = true;
+        }
+      });
+    }
+  }
+};
+
+bool has_raw_pointer(const Type* type) {
+  if (is_pointer(type)) return type->wrapper.empty();
+  if (is_sequence(type)) return has_raw_pointer(type->element);
+  return std::ranges::any_of(
+      type->fields, [](const Field* field) { return !field->is_reference && has_raw_pointer(field->type); });
+}
+
+}  // namespace
+
 Statement for_each_index(Module& module, const ExprPtr& sequence,
                          const std::function<Block(const ExprPtr&)>& body) {
   const Variable* index = module.local("i", size_type());
@@ -52,10 +85,17 @@ void check_constructor(Module& module, const analysis::Instance& caller, const E
   const Function& callee = *call->callee;
   if (!callee.is_constructor || callee.is_derived) return;
   const analysis::Summary& summary = *caller.memory.summary_of(call);
+  Allocations allocations;
+  allocations.add(callee);
   const auto is_elsewhere = [&](const Location* location) {
-    return location->variable != callee.parameters[0] || location->pointers > 1;
+    if (location->variable != callee.parameters[0]) return true;
+    const Location* cell = location->object->parent;
+    return location->pointers > 1 && !(location->pointers == 2 &&
+                                       (allocations.adopters.contains(cell->field) ||
+                                        (cell->type != nullptr && cell->type->wrapper == "std::unique_ptr")));
   };
-  if (!summary.has_effects && std::ranges::none_of(summary.writes, is_elsewhere)) return;
+  const bool leaks = allocations.has_others && has_raw_pointer(callee.parameters[0]->type->element);
+  if (!summary.has_effects && !leaks && std::ranges::none_of(summary.writes, is_elsewhere)) return;
   analysis::refuse(module, caller, call->where,
                    "cannot differentiate " + callee.display + ": it does more than set the object's members",
                    "move its other effects into a method or a function that builds the object");
@@ -99,6 +139,14 @@ ExprPtr Shadows::forward_pointer(const ExprPtr& pointer, const Statement& statem
                                     ? buffers_behind(pointer)
                                     : Locations{}) {
     if (!availability_.is_resized(buffer, {&statement, true})) continue;
+    // The backward pass works such a variable out again, so the shadow only has to last for its scope.
+    if (statement.kind == StatementKind::kDeclare && statement.value == pointer &&
+        availability_.is_static(use(statement.variable))) {
+      const analysis::Timeline::Span& span = instance_.timeline.span(&statement);
+      if (availability_.last_write({buffer}, span.begin + 1,
+                                   instance_.timeline.span(&span.block->back()).end - 1) < 0)
+        continue;
+    }
     refuse(statement,
            "cannot differentiate a pointer that is stored or changed while it points into a vector that is "
            "later resized, assigned or swapped",
@@ -127,10 +175,14 @@ ExprPtr Shadows::place(const ExprPtr& primal, const Site& site) {
   const std::vector<ExprPtr>& operands = primal->operands;
   switch (primal->kind) {
     case ExprKind::kVariable: {
-      if (primal->variable->storage == Storage::kGlobal && holds_real_pointers(primal->type)) {
-        refuse(*site.point.statement,
-               "cannot differentiate through the global pointer '" + primal->variable->name + "'",
-               "pass the memory as an argument, or make the global an array or a vector");
+      if (const Statement* made = site.forward == nullptr ? fixed_view(primal->variable) : nullptr) {
+        const Site born{{made, false}, nullptr};
+        const Type* type = workshop_.types.of(primal->type);
+        return make({.kind = ExprKind::kConstruct,
+                     .type = type,
+                     .operands = {pointer(made->value->operands[0], born),
+                                  convert(size_type(), ir::primal(made->value->operands[1], born.point))},
+                     .fields = type->fields});
       }
       (site.forward != nullptr ? in_forward_ : in_backward_).insert(primal->variable);
       const Variable* shadow = variable(primal->variable);
@@ -179,12 +231,50 @@ ExprPtr Shadows::static_variable(const ExprPtr& primal, const Site& site) {
   return pointer(declared->value, {born, nullptr});
 }
 
+const Statement* Shadows::fixed_view(const Variable* variable) const {
+  const analysis::Timeline& timeline = instance_.timeline;
+  const Statement* made = timeline.declaration(variable);
+  if (!variable->type->is_view || made == nullptr || !made->value) return nullptr;
+  if (!timeline.is_fixed(variable)) {
+    // A tangent is declared empty, and set in the next statement.
+    const auto& writes = timeline.writes_to(instance_.memory.table().variable(variable));
+    if (writes.size() != 1 || writes[0].times.size() != 2 || made == &timeline.span(made).block->back())
+      return nullptr;
+    ++made;
+    if (made->kind != StatementKind::kAssign || made->target->variable != variable ||
+        mentions(made->value, variable))
+      return nullptr;
+  }
+  if (made->value->kind != ExprKind::kConstruct || made->value->operands.size() != 2 ||
+      !made->value->text.empty() || !instance_.is_active(made->value->operands[0]))
+    return nullptr;
+  const Block& scope = *timeline.span(made).block;
+  int until = timeline.span(made).end;
+  bool is_lent = false;
+  for (const Statement* each = made; each != scope.data() + scope.size(); ++each) {
+    for_each_node(*each, [&](const ExprPtr& node) {
+      if (node->variable == variable) until = timeline.span(each).end;
+      is_lent = is_lent || (node->kind == ExprKind::kAddressOf && node->operands[0]->variable == variable);
+    });
+  }
+  const Locations buffers = buffers_behind(made->value->operands[0]);
+  return is_lent || availability_.last_write(buffers, timeline.span(made).begin + 1, until - 1) >= 0 ? nullptr
+                                                                                                     : made;
+}
+
 ExprPtr Shadows::loaded_pointer(const ExprPtr& primal, const Site& site) {
+  if (site.forward == nullptr && primal->kind == ExprKind::kField &&
+      primal->operands[0]->variable != nullptr && fixed_view(primal->operands[0]->variable) != nullptr)
+    return place(primal, site);
   const Locations cells = instance_.memory.places(primal);
   const bool is_only_entry = instance_.entry != nullptr && !instance_.is_called;
   const bool stays = std::ranges::all_of(cells, [&](const Location* cell) {
     const bool is_callers = cell->variable != nullptr && cell->variable->storage == Storage::kParameter;
-    return is_callers && (availability_.is_stable(cell, site.point) || (is_only_entry && !cell->is_external));
+    // The front end passes a span by value from a variable that nothing sets again.
+    const bool is_span = is_callers && cell->variable->type->wrapper == "std::span" &&
+                         instance_.timeline.is_fixed(cell->variable) && !cell->is_external;
+    return is_callers &&
+           (is_span || availability_.is_stable(cell, site.point) || (is_only_entry && !cell->is_external));
   });
   Block grown;  // already, when the pointer was stored
   ExprPtr shadow = place(primal, site.forward != nullptr || stays ? site : Site{site.point, &grown});

@@ -57,6 +57,9 @@ class Shadows {
     return in_backward_.contains(primal);
   }
 
+  // The statement that sets a span for good, if the backward pass can make its adjoint again; or null.
+  [[nodiscard]] const ir::Statement* fixed_view(const ir::Variable* variable) const;
+
   void refuse(const ir::Statement& statement, const std::string& text, const std::string& advice);
 
   // Places whose terms the backward pass adds to a variable for now.

@@ -53,6 +53,24 @@ T blank() {
   return std::bit_cast<T>(std::array<std::byte, sizeof(T)>{});
 }
 
+template <std::size_t N, class T>
+auto& array_at(T* first) {
+  return *reinterpret_cast<T(*)[N]>(first);
+}
+
+// The adjoint behind a pointer that is always null, in a branch that is never taken.
+template <class T>
+T& nowhere() {
+  throw std::logic_error("a derivative followed a null pointer");
+}
+
+// Gives an object that cannot be assigned its default value.
+template <class T>
+void renew(T& object) {
+  std::destroy_at(&object);
+  std::construct_at(&object);
+}
+
 // Only this kind of cast reaches a private base.
 template <class Base, class Derived>
 Base to_base(Derived&& object) {

@@ -8,7 +8,18 @@
 
 namespace ad::detail {
 
-enum class Arrangement : unsigned char { kSort, kStableSort, kPartialSort, kSelect, kPartition };
+enum class Arrangement : unsigned char {
+  kSort,
+  kStableSort,
+  kPartialSort,
+  kSelect,
+  kMakeHeap,
+  kPushHeap,
+  kPopHeap,
+  kSortHeap,
+  kPartition,
+  kStablePartition
+};
 
 template <class T, class... Test>
 AD_CONST std::vector<std::size_t> order_after(Arrangement how, const std::vector<T>& items,

@@ -19,7 +19,8 @@ std::vector<std::size_t> order_after(Arrangement how, const std::vector<T>& item
   const auto last = order.end();
   if constexpr (sizeof...(test) == 1 && (requires { test(items[0]); } && ...)) {
     const auto holds = [&](std::size_t i) -> bool { return (test(items[i]), ...); };
-    std::partition(first, last, holds);
+    if (how == Arrangement::kPartition) std::partition(first, last, holds);
+    if (how == Arrangement::kStablePartition) std::stable_partition(first, last, holds);
   } else {
     const auto less = [&](std::size_t a, std::size_t b) -> bool {
       if constexpr (sizeof...(test) == 0) {
@@ -31,6 +32,10 @@ std::vector<std::size_t> order_after(Arrangement how, const std::vector<T>& item
     if (how == Arrangement::kSort) std::sort(first, last, less);
     if (how == Arrangement::kPartialSort) std::partial_sort(first, first + middle, last, less);
     if (how == Arrangement::kSelect) std::nth_element(first, first + middle, last, less);
+    if (how == Arrangement::kMakeHeap) std::make_heap(first, last, less);
+    if (how == Arrangement::kPushHeap) std::push_heap(first, last, less);
+    if (how == Arrangement::kPopHeap) std::pop_heap(first, last, less);
+    if (how == Arrangement::kSortHeap) std::sort_heap(first, last, less);
     // Breaking ties by position makes any sort stable.
     if (how == Arrangement::kStableSort)
       std::sort(first, last,

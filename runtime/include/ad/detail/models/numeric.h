@@ -69,6 +69,16 @@ Out partial_sum(It first, It last, Out out, Combine... combine) {
   return out + count;
 }
 
+template <class It, class Out, class Combine, class T>
+Out partial_sum(It first, It last, Out out, Combine combine, T total) {
+  const std::ptrdiff_t count = last - first;
+  for (std::ptrdiff_t i = 0; i < count; ++i) {
+    total = combine(total, first[i]);
+    out[i] = total;
+  }
+  return out + count;
+}
+
 template <class It, class Out, class T, class... Combine>
 Out exclusive_scan(It first, It last, Out out, T total, Combine... combine) {
   const std::ptrdiff_t count = last - first;

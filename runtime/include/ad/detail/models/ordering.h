@@ -76,13 +76,43 @@ void nth_element(It first, It middle, It last, Less... less) {
   library_models::arrange(Arrangement::kSelect, first, last, middle - first, less...);
 }
 
+template <class It, class... Less>
+void make_heap(It first, It last, Less... less) {
+  library_models::arrange(Arrangement::kMakeHeap, first, last, 0, less...);
+}
+
+template <class It, class... Less>
+void push_heap(It first, It last, Less... less) {
+  library_models::arrange(Arrangement::kPushHeap, first, last, 0, less...);
+}
+
+template <class It, class... Less>
+void pop_heap(It first, It last, Less... less) {
+  library_models::arrange(Arrangement::kPopHeap, first, last, 0, less...);
+}
+
+template <class It, class... Less>
+void sort_heap(It first, It last, Less... less) {
+  library_models::arrange(Arrangement::kSortHeap, first, last, 0, less...);
+}
+
+template <class It, class Test>
+std::ptrdiff_t count_if(It first, It last, Test test) {
+  std::ptrdiff_t found = 0;
+  for (std::ptrdiff_t i = 0; i < last - first; ++i) found += test(first[i]) ? 1 : 0;
+  return found;
+}
+
 template <class It, class Test>
 It partition(It first, It last, Test test) {
-  const std::ptrdiff_t count = last - first;
   library_models::arrange(Arrangement::kPartition, first, last, 0, test);
-  std::ptrdiff_t kept = 0;
-  while (kept < count && test(first[kept])) ++kept;
-  return first + kept;
+  return first + library_models::count_if(first, last, test);
+}
+
+template <class It, class Test>
+It stable_partition(It first, It last, Test test) {
+  library_models::arrange(Arrangement::kStablePartition, first, last, 0, test);
+  return first + library_models::count_if(first, last, test);
 }
 
 template <class It, class Test>
@@ -179,13 +209,6 @@ It find_if(It first, It last, Test test) {
   std::ptrdiff_t i = 0;
   while (i < last - first && !test(first[i])) ++i;
   return first + i;
-}
-
-template <class It, class Test>
-std::ptrdiff_t count_if(It first, It last, Test test) {
-  std::ptrdiff_t found = 0;
-  for (std::ptrdiff_t i = 0; i < last - first; ++i) found += test(first[i]) ? 1 : 0;
-  return found;
 }
 
 template <class T, class... Less>
