@@ -50,6 +50,17 @@ class CommandLine(unittest.TestCase):
             self.folder, self.write("main.cpp", MAIN), out / "model.ad.cpp", "-I", out, *more
         )
 
+    def test_each_file_differentiates_with_its_own_static_variable(self):
+        model = self.write(
+            "model.h",
+            "static double gain = 1;\nstatic double f(double a, double b) { return gain * a * b; }\n",
+        )
+        require(self.generate(model))
+        main = self.write("main.cpp", MAIN.replace("int main() {", "int main() {\n  gain = 5;"))
+        out = self.folder / "out"
+        printed = build_and_run(self.folder, main, out / "model.ad.cpp", "-I", out, *WARNINGS)
+        self.assertEqual(printed, "30 15 10")
+
     def test_help_and_version(self):
         self.assertRegex(require(adtool("--version")), r"^adtool version \d+\.\d+")
         self.assertRegex(require(adtool("--help")), r"generate.*\n.*verify")

@@ -7,6 +7,9 @@ from pathlib import Path
 
 from harness import HERE, adtool
 
+# These have a fault of its own at each mark.
+EVERY_LINE = {"copies_that_differ", "hidden_control", "tensor_through_copy", "unknown_library"}
+
 
 class Refusals(unittest.TestCase):
     def test_each_program(self):
@@ -18,6 +21,8 @@ class Refusals(unittest.TestCase):
                 named = {int(n) for n in re.findall(rf"{case.name}:(\d+):\d+: error", done.stderr)}
                 self.assertEqual(done.returncode, 1, done.stderr)
                 self.assertTrue(named and named <= marked, done.stderr)
+                if case.stem in EVERY_LINE:
+                    self.assertEqual(named, marked, done.stderr)
                 self.assertIn(": note: ", done.stderr)
                 self.assertEqual(list(Path(folder).iterdir()), [])
 
