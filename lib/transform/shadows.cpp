@@ -144,7 +144,7 @@ ExprPtr Shadows::forward_pointer(const ExprPtr& pointer, const Statement& statem
         availability_.is_static(use(statement.variable))) {
       const analysis::Timeline::Span& span = instance_.timeline.span(&statement);
       if (availability_.last_write({buffer}, span.begin + 1,
-                                   instance_.timeline.span(&span.block->back()).end - 1) < 0)
+                                   instance_.timeline.span(&span.block->back()).end) < 0)
         continue;
     }
     refuse(statement,
@@ -258,8 +258,8 @@ const Statement* Shadows::fixed_view(const Variable* variable) const {
     });
   }
   const Locations buffers = buffers_behind(made->value->operands[0]);
-  return is_lent || availability_.last_write(buffers, timeline.span(made).begin + 1, until - 1) >= 0 ? nullptr
-                                                                                                     : made;
+  return is_lent || availability_.last_write(buffers, timeline.span(made).begin + 1, until) >= 0 ? nullptr
+                                                                                                 : made;
 }
 
 ExprPtr Shadows::loaded_pointer(const ExprPtr& primal, const Site& site) {

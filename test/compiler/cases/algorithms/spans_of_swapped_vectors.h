@@ -14,8 +14,8 @@ inline double f(const double* x) {
   std::vector<double> y(2, x[0]);
   axpy(x[1], {x + 2, 2}, y);
   axpy(y[0], y, y);
-  std::vector<double> z(2);
-  axpy(x[3], y, z);
+  std::vector<double> z(2, y[0]);
+  z[1] = x[3] * y[1];
   std::swap(y, z);
   return y[0] * z[1];
 }

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <functional>
 
-using Fn = std::function<double(double)>;
+using Fn = std::function<double(const double&)>;
 
 inline Fn compose(Fn a, Fn b) {
   return [a, b](double v) { return a(b(v)); };
