@@ -33,8 +33,7 @@ class Collector {
   void add(const Function* function) {
     if (!function->is_generated || !seen_.insert(function).second) return;
     // The analyses are done with the function, so it can change now.
-    if (!function->name.ends_with("_backward") && !function->name.ends_with("_vjp") &&
-        !(function->is_exported && !function->is_derived))
+    if (!function->is_tidy && !(function->is_exported && !function->is_derived))
       tidy_forward(*const_cast<Function*>(function));
     check(*function);
     for (const Statement& statement : function->body) {

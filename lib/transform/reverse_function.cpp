@@ -64,8 +64,10 @@ const Derivative& Derivatives::of(const Instance& instance) {
   };
   derivative.forward = pass("_forward");
   derivative.backward = pass("_backward");
+  derivative.backward->is_tidy = true;
   if (instance.fusion.seed != nullptr) {
     derivative.fused = pass("_vjp");
+    derivative.fused->is_tidy = true;
     derivative.fused->is_derived = instance.entry == nullptr;
   }
   derivative.decisions = {&instance.function,

@@ -65,6 +65,7 @@ struct Function {
   bool is_statement = false;       // its pattern is a whole statement
   bool is_generated = false;       // the output defines it
   bool is_derived = false;         // a pass of a derivative
+  bool is_tidy = false;            // its own pass has tidied it, and it keeps its comments
   bool is_exported = false;        // the output's header declares it
   bool is_inline = false;          // the output's header defines it
   bool is_always_refused = false;  // even where it touches no differentiable value
