@@ -70,6 +70,12 @@ std::string walks(const Module& module, const Output& output, PrivateFields& pri
   return text.finish();
 }
 
+std::string may_go_unused(const std::string& lines) {
+  return "#pragma GCC diagnostic push\n#pragma GCC diagnostic ignored \"-Wunused-function\"\n"
+         "#pragma GCC diagnostic ignored \"-Wunused-variable\"\n" +
+         lines + "#pragma GCC diagnostic pop\n";
+}
+
 }  // namespace
 
 Files emit(Module& module, const Output& output, const FileNames& names) {
@@ -143,10 +149,7 @@ Files emit(Module& module, const Output& output, const FileNames& names) {
   const std::string opening = "// The derivatives of " + model + ", written by adtool.\n";
   const std::string include = "#include " + names.include + '\n';
   const std::string own_header = "#include \"" + names.header + "\"\n";
-  const std::string copy =
-      "#pragma GCC diagnostic push\n#pragma GCC diagnostic ignored \"-Wunused-function\"\n"
-      "#pragma GCC diagnostic ignored \"-Wunused-variable\"\n" +
-      module.copied_declarations + "\n#pragma GCC diagnostic pop\n";
+  const std::string copy = may_go_unused(module.copied_declarations + '\n');
   files.header = opening + "#pragma once\n\n#include <ad/core.h>\n\n";
   if (!is_header) {
     for (const std::string& each : module.includes) files.header += "#include " + each + '\n';
@@ -155,7 +158,7 @@ Files emit(Module& module, const Output& output, const FileNames& names) {
                    " is compiled on its own. These are its declarations.\n" + copy;
   } else if (module.copied_declarations.empty()) {
     files.header += include;
-    files.source = opening + own_header;
+    files.source = opening + (is_per_file ? may_go_unused(own_header) : own_header);
   } else {
     const std::string guard = "AD_DECLARED_" + inner;
     files.header += "#ifndef " + guard + '\n' + include + "#endif\n";
@@ -165,8 +168,9 @@ Files emit(Module& module, const Output& output, const FileNames& names) {
         "// Make the functions inline to be rid of the copy.\n#if __INCLUDE_LEVEL__ == 0\n#define " + guard +
         '\n' + copy + "#endif\n\n" + own_header;
   }
-  if (!output.headers.empty()) files.source += '\n';
-  for (const std::string& each : output.headers) files.source += "#include <" + each + ">\n";
+  std::string& with_code = is_per_file ? files.header : files.source;
+  if (!output.headers.empty()) with_code += '\n';
+  for (const std::string& each : output.headers) with_code += "#include <" + each + ">\n";
   files.header += header.finish();
   files.source += source.finish();
   return files;

@@ -56,14 +56,14 @@ class CommandLine(unittest.TestCase):
             "static double gain = 1;\nstatic double f(double a, double b) { return gain * a * b; }\n",
         )
         require(self.generate(model))
-        main = self.write("main.cpp", MAIN.replace("int main() {", "int main() {\n  gain = 5;"))
+        main = self.write("main.cpp", MAIN.replace("int main() {", "int main() {\n  gain = 5 + f(0, 0);"))
         out = self.folder / "out"
         printed = build_and_run(self.folder, main, out / "model.ad.cpp", "-I", out, *WARNINGS)
         self.assertEqual(printed, "30 15 10")
 
     def test_help_and_version(self):
         self.assertRegex(require(adtool("--version")), r"^adtool version \d+\.\d+")
-        self.assertRegex(require(adtool("--help")), r"generate.*\n.*verify")
+        self.assertRegex(require(adtool("--help")), r"explain.*\n.*generate.*\n.*verify")
         self.assertIn("--function", require(adtool("generate", "--help")))
 
     def test_wrong_usage_exits_with_2(self):
