@@ -8,6 +8,11 @@ function(adtool_add_test name)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 LABELS "${arg_LABELS}")
 endfunction()
 
+# adtool_mark_long(NAME...), for tests that tools/test.sh runs only with --long.
+function(adtool_mark_long)
+  set_property(TEST ${ARGN} APPEND PROPERTY LABELS long)
+endfunction()
+
 # adtool_add_test_program(NAME SOURCES file... [LIBRARIES target...]), a program that a test runs.
 function(adtool_add_test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")

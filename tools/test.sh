@@ -6,6 +6,7 @@ source "$(dirname "$0")/setup.sh"
 usage() {
   cat <<'END'
 usage: tools/test.sh [option]... [-- CMake option...]
+  --long       also run the tests that take long
   --strict     fail on a compiler warning, and when PyTorch is not to be had
   --published  also compare the published GPT-2 with transformers (downloads 550 MB)
   --sanitize   test only the CPU runtime, with AddressSanitizer and UBSan, in build-sanitize/
@@ -16,8 +17,10 @@ folder=build
 strict=OFF
 published=OFF
 options=()
+chosen=(--label-exclude long)
 while (($#)); do
   case $1 in
+    --long) chosen=() ;;
     --strict) strict=ON ;;
     --published) published=ON ;;
     --sanitize)
@@ -46,4 +49,5 @@ cmake --build "$folder" --parallel "$(job_count)"
 
 heading "Testing"
 # Tests run side by side, and OpenMP threads that spin while they wait would starve each other.
-OMP_WAIT_POLICY=passive ctest --test-dir "$folder" --parallel "$(job_count)" --output-on-failure --no-tests=error
+OMP_WAIT_POLICY=passive ctest --test-dir "$folder" --parallel "$(job_count)" --output-on-failure \
+  --no-tests=error "${chosen[@]}"

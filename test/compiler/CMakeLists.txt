@@ -31,3 +31,5 @@ if(NOT ADTOOL_SANITIZE)
 endif()
 
 add_subdirectory(modes)
+
+adtool_mark_long(compiler.limits compiler.modes compiler.random compiler.twice)

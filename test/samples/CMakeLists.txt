@@ -46,3 +46,5 @@ adtool_add_python_test(gpt2_against_transformers against_transformers.py ${progr
 if(ADTOOL_TEST_PUBLISHED)
   adtool_add_python_test(gpt2_published_against_transformers against_transformers.py ${programs} published)
 endif()
+
+adtool_mark_long(benchmark_runs kernel_benchmark_runs gpt2_against_transformers llama_is_bitwise lstm_is_bitwise)

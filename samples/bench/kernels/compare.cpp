@@ -20,7 +20,8 @@ double value_only(const double* x, const Problem& p, double* /*d_x*/) {
   return f(x, p);
 }
 
-double seconds(Call volatile call, const Values& x, const Problem& p, Values& d_x) {
+double seconds(Call given, const Values& x, const Problem& p, Values& d_x) {
+  const volatile Call call = given;  // so that it is not inlined and moved past the clock
   const auto start = std::chrono::steady_clock::now();
   call(x.data(), p, d_x.data());
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();

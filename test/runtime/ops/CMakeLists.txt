@@ -14,3 +14,5 @@ add_executable(export_op_cases export_cases.cpp)
 target_link_libraries(export_op_cases PRIVATE op_cases)
 set_target_properties(export_op_cases PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/test/bin")
 adtool_add_python_test(ops_pytorch check_pytorch.py $<TARGET_FILE:export_op_cases> float64 float32 bfloat16 float16)
+
+adtool_mark_long(ops_pytorch)
