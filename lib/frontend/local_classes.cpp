@@ -47,7 +47,7 @@ std::string restated(Spelling& spelling, const NamedDecl* decl) {
 std::string local_class_definition(Spelling& spelling, const CXXRecordDecl* record, const std::string& name) {
   const ASTContext& ast = record->getASTContext();
   const SourceManager& sources = ast.getSourceManager();
-  const std::string text =
+  std::string text =
       Lexer::getSourceText(sources.getExpansionRange(record->getSourceRange()), sources, ast.getLangOpts())
           .str();
   std::set<std::string> words = words_of(text, ast.getLangOpts());

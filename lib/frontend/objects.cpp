@@ -103,7 +103,7 @@ ExprPtr Body::aggregate(const Expr* source, Arguments values) {
       fields.push_back(part);
     }
   }
-  const ExprPtr whole = construct(built, std::move(operands), std::move(fields), '{' + pattern + '}');
+  ExprPtr whole = construct(built, std::move(operands), std::move(fields), '{' + pattern + '}');
   if (llvm::none_of(all, reads_members)) return whole;
   const ExprPtr object = spill(whole, ir::snake_case(built->name));
   const llvm::SaveAndRestore<ExprPtr> self(this_, ir::address_of(object));

@@ -209,7 +209,7 @@ ExprPtr Body::function_operation(const CallSite& site, QualType wrapper) {
                                     ir::deref(object_address(site.arguments[0])), "is_set");
     return site.has_object ? is_set : ir::unary("!", is_set);
   }
-  const ExprPtr given = site.name == "operator=" ? wrap_callable(wrapper, site.arguments[1]) : nullptr;
+  ExprPtr given = site.name == "operator=" ? wrap_callable(wrapper, site.arguments[1]) : nullptr;
   return given ? assignment(site.arguments[0], [&] { return given; }, "=") : nullptr;
 }
 

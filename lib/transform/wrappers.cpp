@@ -75,6 +75,7 @@ Function* both_passes(Module& module, const analysis::Instance& instance, const 
 
   if (derivative.fused != nullptr) {
     std::vector<ExprPtr> given;
+    given.reserve(derivative.fused->parameters.size());
     for (const Variable* parameter : derivative.fused->parameters)
       given.push_back(parameter == seed ? literal(seed->type, "1") : use(parameter));
     wrapper->body = {return_value(call(derivative.fused, std::move(given)))};
