@@ -20,7 +20,8 @@ int main(int argc, char** argv) {
          "const Tensor& c, const Tensor& d) {\nTensor result;\n";
   int which = 0;
   for (const std::string& source : sources)
-    out << "if (which == " << which++ << ") result = " << source << ";\n";
+    out << "if (which == " << which++ << ") result = " << source
+        << ";  // NOLINT(misc-redundant-expression)\n";
   out << "return result;\n}\n"
          "AD_DIFFERENTIABLE inline Tensor energy(int which, const Tensor& a, const Tensor& b, "
          "const Tensor& c, const Tensor& d, AD_CONST const Tensor& weight) {\n"
