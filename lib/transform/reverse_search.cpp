@@ -12,8 +12,7 @@ namespace {
 
 // `if (condition) best = candidate;`
 struct Choice {
-  const Statement* assignment = nullptr;
-  ExprPtr candidate = {};
+  ExprPtr candidate;
   ExprPtr condition = {};  // null if the source has an `if`
 };
 
@@ -31,16 +30,16 @@ Choice choice_in(const Statement& statement) {
   const ExprPtr& value = statement.value;
   const bool is_select = value->kind == ExprKind::kSelect;
   if (!is_select && !(is_call(value) && value->callee->is_formula() && value->operands.size() == 2))
-    return {};
+    return {value};
   const std::size_t first = is_select ? 1 : 0;
   const std::size_t other = equal(value->operands[first], statement.target) ? first + 1 : first;
   const std::size_t own = 2 * first + 1 - other;
-  if (!equal(value->operands[own], statement.target)) return {};
+  if (!equal(value->operands[own], statement.target)) return {value};
   const ExprPtr condition = !is_select   ? when_chosen(value, other)
                             : other == 1 ? value->operands[0]
                                          : unary("!", value->operands[0]);
-  if (!condition || (!is_select && !equal(unary("!", condition), when_chosen(value, own)))) return {};
-  return {&statement, value->operands[other], condition};
+  if (!condition || (!is_select && !equal(unary("!", condition), when_chosen(value, own)))) return {value};
+  return {value->operands[other], condition};
 }
 
 }  // namespace
@@ -70,8 +69,7 @@ std::optional<Block> Reverser::search(const Statement& source) {
   if (!is_plain || active.size() != 1 || active[0]->op != "=" || !is_real(active[0]->target->type))
     return std::nullopt;
   const Statement& assignment = *active[0];
-  Choice choice = choice_in(assignment);
-  if (choice.assignment == nullptr) choice = {&assignment, assignment.value};
+  const Choice choice = choice_in(assignment);
   const ExprPtr candidate = expanded(choice.candidate);
   const auto is_unsteady = [&](const ExprPtr& node) {
     const bool rounds = node->kind == ExprKind::kCast && is_real(node->operands[0]->type);

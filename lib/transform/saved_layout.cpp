@@ -133,10 +133,12 @@ SavedLayout::Record& SavedLayout::record(const Statement* loop) {
 
 ExprPtr SavedLayout::slot(const Statement* loop, const std::string& name, const Type* type,
                           ExprPtr initializer) {
+  // The function's record is copied whole, so none of it may be left without a value. Nor may a variable.
+  if (!initializer && (loop == nullptr || is_local(loop)) && type->is_trivial &&
+      type->is_default_constructible && type->kind != TypeKind::kOpaque && !type->is_generated) {
+    initializer = zero(type);
+  }
   if (is_local(loop)) {
-    if (!initializer && type->is_trivial && type->is_default_constructible &&
-        type->kind != TypeKind::kOpaque && !type->is_generated)
-      initializer = zero(type);
     local_slots_.push_back(
         {declare(module_.local(name, type), std::move(initializer)), loop != nullptr ? loop->label : 0});
     return use(local_slots_.back().declaration.variable);
@@ -145,11 +147,6 @@ ExprPtr SavedLayout::slot(const Statement* loop, const std::string& name, const 
   std::string unique = name;
   while (!holder.names.try_emplace(unique, 1).second)
     unique = name + '_' + std::to_string(++holder.names[name]);
-  // The function's record is copied whole, so none of it may be left without a value.
-  if (!initializer && loop == nullptr && type->is_trivial && type->is_default_constructible &&
-      type->kind != TypeKind::kOpaque && !type->is_generated) {
-    initializer = zero(type);
-  }
   holder.type->is_trivial = holder.type->is_trivial && type->is_trivial;
   return member(
       use(holder.variable),
