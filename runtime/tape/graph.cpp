@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "ad/ops/accumulate.h"
+#include "tensor/observer.h"
 
 namespace ad::detail {
 namespace {
@@ -123,6 +124,7 @@ void Graph::run_node(Node& node) {
   bool seeded = false;
   for (const Tensor* adjoint : results) seeded = seeded || adjoint->defined();
   if (!seeded) return;
+  if (observer != nullptr) observer->reversing(node.tag);
 
   if (node.is_copy()) {
     accumulate(*adjoints_[operands_[node.first_operand]], std::move(*results[0]));

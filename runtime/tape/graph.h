@@ -27,6 +27,7 @@ struct Node {
   std::uint32_t operand_count;
   Slot first_result;
   std::uint32_t result_count;
+  std::uint32_t tag = 0;  // from the Observer
 
   [[nodiscard]] bool is_copy() const { return name == nullptr; }
 };

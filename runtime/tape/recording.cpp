@@ -6,8 +6,16 @@
 #include <string>
 
 #include "graph.h"
+#include "tensor/observer.h"
 
 namespace ad::detail {
+namespace {
+
+std::uint32_t new_tag() {
+  return observer != nullptr ? observer->recorded() : 0;
+}
+
+}  // namespace
 
 void Mark::copy_from(const Mark& other) {
   Graph* graph = Graph::active();
@@ -18,7 +26,7 @@ void Mark::copy_from(const Mark& other) {
   const auto first_operand = static_cast<std::uint32_t>(graph->operands_.size());
   graph->operands_.push_back(other.slot_);
   graph->assign_slot(*this);
-  graph->nodes_.push_back({nullptr, nullptr, first_operand, 1, slot_, 1});
+  graph->nodes_.push_back({nullptr, nullptr, first_operand, 1, slot_, 1, new_tag()});
 }
 
 void Mark::report_escape(const char* how) const {
@@ -55,7 +63,7 @@ void Recording::add_node(std::unique_ptr<BoundRule> rule, std::size_t adjoint_co
   }
   if (!open.tracked) return;
   graph_->nodes_.push_back(
-      {open.name, std::move(rule), open.first_operand, operand_count, graph_->slot_count_, 0});
+      {open.name, std::move(rule), open.first_operand, operand_count, graph_->slot_count_, 0, new_tag()});
   open.recorded = true;
 }
 

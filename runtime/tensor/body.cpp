@@ -5,6 +5,7 @@
 #include "tensor/errors.h"
 #include "tensor/layout.h"
 #include "tensor/memory.h"
+#include "tensor/observer.h"
 
 namespace ad {
 
@@ -64,7 +65,13 @@ Tensor make_view(const Tensor& x, const Shape& shape, const Shape& strides, std:
   auto* body = new TensorBody{{shape, x.dtype(), x.device()}, strides, numel, data, &owner,
                               is_contiguous(shape, strides),  1};
   __atomic_fetch_add(&owner.references, 1, __ATOMIC_RELAXED);
-  return TensorAccess::adopt(body);
+  Tensor view = TensorAccess::adopt(body);
+  if (observer != nullptr) observer->viewed(view);
+  return view;
+}
+
+void note_exposure(const Tensor& tensor, bool for_writing) {
+  if (!Scope::is_open() && tensor.defined()) observer->exposed(tensor, for_writing);
 }
 
 void destroy(TensorBody* body) noexcept {

@@ -4,12 +4,18 @@
 
 #include "backend/backend.h"
 #include "tensor/errors.h"
+#include "tensor/observer.h"
 
 namespace ad {
 namespace {
 
 std::atomic<Device> chosen_device = kCpu;
 std::atomic<bool> is_deterministic = false;
+
+detail::Backend*& substitute_for(Device device) {
+  static detail::Backend* substitutes[2];
+  return substitutes[static_cast<int>(device)];
+}
 
 }  // namespace
 
@@ -18,6 +24,7 @@ const char* name_of(Device device) {
 }
 
 bool is_available(Device device) {
+  if (substitute_for(device) != nullptr) return true;
 #ifdef AD_WITH_CUDA
   if (device == kCuda) {
     static const bool available = detail::cuda_is_available();
@@ -27,7 +34,15 @@ bool is_available(Device device) {
   return device == kCpu;
 }
 
+detail::Substitution::Substitution(Device device, Backend& backend)
+    : device_(device), outer_(std::exchange(substitute_for(device), &backend)) {}
+
+detail::Substitution::~Substitution() {
+  substitute_for(device_) = outer_;
+}
+
 detail::Backend& detail::backend_of(Device device) {
+  if (Backend* substitute = substitute_for(device)) return *substitute;
   if (device == kCpu) return cpu_backend();
 #ifdef AD_WITH_CUDA
   if (is_available(kCuda)) return cuda_backend();

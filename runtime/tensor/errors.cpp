@@ -4,6 +4,7 @@
 
 #include "ad/error.h"
 #include "ad/host.h"
+#include "tensor/observer.h"
 
 namespace ad::detail {
 
@@ -26,6 +27,7 @@ Text::Text(double number) {
 void fail(std::initializer_list<Text> message) {
   std::string text = std::string(Scope::name()) + ": ";
   for (const Text& piece : message) text += piece.text;
+  if (observer != nullptr) observer->failing();
   throw Error(text);
 }
 

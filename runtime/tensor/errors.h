@@ -19,6 +19,7 @@ class Scope {
   Scope& operator=(const Scope&) = delete;
   ~Scope() { current_ = outer_; }
 
+  static bool is_open() { return current_ != nullptr; }
   static const char* name() { return current_ != nullptr ? current_ : "tensor"; }
 
  private:

@@ -85,7 +85,7 @@ bool rests_on_differences(const Report& report) {
 }  // namespace
 
 const char* to_string(Verdict verdict) {
-  return std::array{"bitwise", "numeric", "undecided", "different"}[static_cast<std::size_t>(verdict)];
+  return std::array{"bitwise", "structural", "numeric", "undecided", "different"}[static_cast<std::size_t>(verdict)];
 }
 
 const char* to_string(Oracle oracle) {
@@ -115,7 +115,8 @@ const Finding* Findings::find(const std::string& name) const {
 Verdict ExampleReport::verdict() const {
   Verdict weakest = failure;
   for (const Finding& finding : findings.all()) weakest = std::max(weakest, finding.verdict);
-  return weakest;
+  // Agreeing with its reference up to rounding is all that `structural` asks of a fusion.
+  return !fusion_of.empty() && weakest == Verdict::kNumeric ? Verdict::kStructural : weakest;
 }
 
 Verdict Report::verdict() const {
@@ -125,7 +126,7 @@ Verdict Report::verdict() const {
 }
 
 int Report::exit_status() const {
-  return std::array{0, 0, 3, 1}[static_cast<std::size_t>(verdict())];
+  return std::array{0, 0, 0, 3, 1}[static_cast<std::size_t>(verdict())];
 }
 
 std::string Report::text() const {

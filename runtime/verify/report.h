@@ -12,7 +12,7 @@
 namespace ad::detail::verify {
 
 // From the strongest to the weakest.
-enum class Verdict { kBitwise, kNumeric, kUndecided, kDifferent };
+enum class Verdict { kBitwise, kStructural, kNumeric, kUndecided, kDifferent };
 
 enum class Oracle { kReference, kTape, kFiniteDifferences };
 
@@ -53,6 +53,7 @@ struct ExampleReport {
 
   std::string function;
   std::string example;
+  std::string fusion_of;  // its declared reference, where `function` is a fusion
   std::vector<Input> inputs;
   Findings findings;
   std::vector<std::string> notes;
@@ -68,6 +69,7 @@ struct ExampleReport {
 struct Report {
   std::uint64_t seed = 0;
   std::vector<ExampleReport> examples;
+  std::string command = {};  // that repeats this run
 
   [[nodiscard]] Verdict verdict() const;
   [[nodiscard]] int exit_status() const;

@@ -24,6 +24,9 @@
 // Before a function: it is a hand-written derivative of `function`.
 #define AD_RULE(function) AD_DETAIL_ANNOTATE("ad.rule " #function)
 
+// Before a function that runs a hand-written kernel: it computes what `reference` does, or its derivative.
+#define AD_FUSION_OF(...) AD_DETAIL_ANNOTATE("ad.fusion " #__VA_ARGS__)
+
 // Before a function without parameters: it returns a tuple of arguments for `function`.
 #define AD_EXAMPLE(function) AD_DETAIL_ANNOTATE("ad.example " #function) inline
 

@@ -61,6 +61,10 @@ struct TensorBody {
   std::int64_t references;
 };
 
+class Observer;
+inline Observer* observer = nullptr;
+void note_exposure(const Tensor& tensor, bool for_writing);
+
 struct TensorAccess;
 void destroy(TensorBody* body) noexcept;
 [[noreturn]] void throw_undefined(const char* name);
@@ -108,10 +112,12 @@ class AD_DETAIL_HANDLE Tensor {
   // The first element, in the memory of device(). The others follow strides(), counted in elements.
   const void* raw_data() const {
     mark_.note_escape("data");
+    if (detail::observer != nullptr) detail::note_exposure(*this, false);
     return body("data").data;
   }
   AD_DETAIL_IN_PLACE void* mutable_raw_data() {
     mark_.note_escape("mutable_data");
+    if (detail::observer != nullptr) detail::note_exposure(*this, true);
     return body("mutable_data").data;
   }
   template <class T>
