@@ -32,6 +32,9 @@ struct Context {
   std::optional<Recipe> recipe = {};  // where the inputs are made
   // As in Setting, but the program has its whole path.
   std::string tape_program = {}, tape_obstacle = {}, straight_through = {};
+  bool structural_only = false;  // compare the graphs, and do no arithmetic
+  bool large = false;            // test fusions on more than 2^31 elements too
+  int time_limit = 0;            // in seconds, for one call of the code under test; 0 for none
 };
 
 // One way to call the derivative.
