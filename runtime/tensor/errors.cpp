@@ -24,6 +24,10 @@ Text::Text(double number) {
   text = digits;
 }
 
+void Scope::announce() {
+  observer->entered(current_);
+}
+
 void fail(std::initializer_list<Text> message) {
   std::string text = std::string(Scope::name()) + ": ";
   for (const Text& piece : message) text += piece.text;

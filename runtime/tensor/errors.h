@@ -13,7 +13,11 @@ namespace ad::detail {
 class Scope {
  public:
   explicit Scope(const char* name) : outer_(current_) {
-    if (outer_ == nullptr) current_ = name;
+    if (outer_ != nullptr) return;
+    current_ = name;
+    if (observer != nullptr) [[unlikely]] {
+      announce();
+    }
   }
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
@@ -23,6 +27,8 @@ class Scope {
   static const char* name() { return current_ != nullptr ? current_ : "tensor"; }
 
  private:
+  static void announce();
+
   static inline thread_local const char* current_ = nullptr;
   const char* outer_;
 };

@@ -19,6 +19,8 @@ class Observer {
 
   // Code outside the operators asks for the address of the elements. It may be on any thread.
   virtual void exposed(const Tensor& /*x*/, bool /*for_writing*/) {}
+  // An operator or a rule is called, by something other than an operator.
+  virtual void entered(const char* /*name*/) {}
   virtual void viewed(const Tensor& /*view*/) {}
   // An operator is about to throw.
   virtual void failing() {}
