@@ -102,8 +102,8 @@ void write_target(std::ostream& out, const char* name, const std::vector<fs::pat
   for (const fs::path& folder : flags.include_folders) {
     out << "target_include_directories(" << name << " PRIVATE \"" << here(folder) << "\")\n";
   }
-  out << "target_compile_options(" << name << " PRIVATE -O1 -UNDEBUG -ffp-contract=off -w"
-      << (plan.uses_tensors ? "" : " -D_GLIBCXX_ASSERTIONS");
+  out << "target_compile_options(" << name << " PRIVATE -UNDEBUG";
+  for (const std::string& flag : check_flags(plan)) out << ' ' << flag;
   for (const fs::path& folder : plan.quote_folders) out << "\n  \"-iquote" << here(folder) << '"';
   for (const std::string& option : flags.options) out << "\n  \"" << escaped(option) << '"';
   out << ")\n";

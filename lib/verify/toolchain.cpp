@@ -46,11 +46,8 @@ Command compiler() {
 // The user's flags come after `inputs`, where a library has to be.
 Command compiler_command(const CheckPlan& plan, const Command& inputs) {
   Command command = compiler();
-  // A tensor model only calls the library, while finite differences run plain C++ thousands of times. A fused
-  // multiply-add on one side alone would change an output's bits.
-  append(command, {"-std=c++20", plan.uses_tensors ? "-O0" : "-O1", "-ffp-contract=off", "-w"});
-  // Made inputs may be too short, which has to show.
-  if (!plan.uses_tensors) command.emplace_back("-D_GLIBCXX_ASSERTIONS");
+  command.emplace_back("-std=c++20");
+  append(command, check_flags(plan));
   append(command, split_list(build_settings::kFlags));
   command.push_back("-I" + runtime_include_directory().string());
   for (const fs::path& folder : plan.quote_folders) append(command, {"-iquote", folder.string()});
@@ -102,6 +99,19 @@ void require_model(const CheckPlan& plan, const std::set<fs::path>& files) {
 constexpr const char* kDoesNotCompile = "the check does not compile; the compiler's errors are above";
 
 }  // namespace
+
+std::vector<std::string> check_flags(const CheckPlan& plan) {
+  // A fused multiply-add on one side alone would change an output's bits.
+  Command flags{"-ffp-contract=off", "-w"};
+  if (plan.uses_tensors) {
+    // The model only calls the library. Return addresses must give its lines, even under the user's own -O.
+    append(flags, {"-O0", "-g1", "-fno-inline", "-fno-optimize-sibling-calls"});
+  } else {
+    // Finite differences run it thousands of times. Made inputs may be too short, which has to show.
+    append(flags, {"-O1", "-D_GLIBCXX_ASSERTIONS"});
+  }
+  return flags;
+}
 
 fs::path build_check(const CheckPlan& plan) {
   const std::string object = (plan.folder / "adtool_check.o").string();

@@ -9,6 +9,9 @@
 
 namespace adtool {
 
+// What any build of the check is compiled with, before the user's flags.
+std::vector<std::string> check_flags(const CheckPlan& plan);
+
 // Builds `source` into the executable of its name without the extension. If it cannot, returns what the
 // compiler said.
 std::optional<std::string> build_tape_program(const CheckPlan& plan, const std::filesystem::path& source);

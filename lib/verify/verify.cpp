@@ -19,6 +19,11 @@ Verification verify(const VerifyOptions& options) {
   if (!options.device.empty()) command.push_back("--device=" + options.device);
   if (!options.dtype.empty()) command.push_back("--dtype=" + options.dtype);
   if (options.json) command.emplace_back("--json");
+  if (options.structural) command.emplace_back("--structural");
+  if (options.large) command.emplace_back("--large");
+  if (options.time_limit) command.push_back("--time-limit=" + std::to_string(*options.time_limit));
+  command.emplace_back("--started-by");
+  command.insert(command.end(), options.command.begin(), options.command.end());
 
   const fs::path output = folder.path() / "report";
   const Ending ending = run_program(command, output);

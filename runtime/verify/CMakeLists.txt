@@ -16,6 +16,7 @@ add_library(ad_verify STATIC
   report_json.cpp
   rounding_error.cpp
   run_checks.cpp
+  running.cpp
   serve_tape.cpp
   subject.cpp
   tape_messages.cpp

@@ -19,13 +19,14 @@ struct FatalSignal {
   std::string_view message;
 };
 
-constexpr std::array<FatalSignal, 6> kFatalSignals{{
+constexpr std::array<FatalSignal, 7> kFatalSignals{{
     {SIGSEGV, "the check received SIGSEGV: a bad memory access, or a stack overflow\n"},
     {SIGBUS, "the check received SIGBUS: a bad memory access\n"},
     {SIGABRT, "the check received SIGABRT: a failed assertion, or a call to abort\n"},
     {SIGFPE, "the check received SIGFPE: an integer division by zero\n"},
     {SIGILL, "the check received SIGILL: an illegal instruction\n"},
     {SIGTRAP, "the check received SIGTRAP: a trap\n"},
+    {SIGALRM, "the check ran out of time\n"},
 }};
 
 std::atomic<const LastWords*> speaker = nullptr;
@@ -43,10 +44,10 @@ bool write_all(int file, std::string_view text) {
 
 }  // namespace
 
-LastWords::LastWords() : output_(dup(STDOUT_FILENO)) {
+LastWords::LastWords(int time_limit) : output_(dup(STDOUT_FILENO)), time_limit_(time_limit) {
   dup2(STDERR_FILENO, STDOUT_FILENO);
   speaker = this;
-  std::atexit(speak);
+  std::atexit([] { speak(&LastWords::on_crash_); });
 
   // A stack overflow leaves the handler no room on the thread's own stack.
   static std::array<char, 1 << 17> spare_stack;
@@ -68,31 +69,43 @@ LastWords::~LastWords() {
 
 void LastWords::disown() {
   speaker = nullptr;
+  stop_clock();
   for (const FatalSignal& fatal : kFatalSignals) std::signal(fatal.number, SIG_DFL);
 }
 
-void LastWords::prepare(std::string report, int status) {
-  report_ = std::move(report);
-  status_ = status;
+void LastWords::prepare(Words on_crash, Words on_timeout) {
+  stop_clock();
+  on_crash_ = std::move(on_crash);
+  on_timeout_ = std::move(on_timeout);
+  restart_clock();
+}
+
+void LastWords::stop_clock() {
+  alarm(0);
+}
+
+void LastWords::restart_clock() {
+  if (const LastWords* words = speaker) alarm(static_cast<unsigned>(words->time_limit_));
 }
 
 bool LastWords::print(const std::string& report) const {
+  stop_clock();
   std::fflush(stdout);
   return write_all(output_, report);
 }
 
-void LastWords::speak() {
+void LastWords::speak(Words LastWords::* which) {
   const LastWords* words = speaker.exchange(nullptr);
   if (words == nullptr) return;
-  write_all(words->output_, words->report_);
-  _exit(words->status_);
+  write_all(words->output_, (words->*which).report);
+  _exit((words->*which).status);
 }
 
 void LastWords::on_signal(int number) {
   for (const FatalSignal& fatal : kFatalSignals) {
     if (fatal.number == number) write_all(STDERR_FILENO, fatal.message);
   }
-  speak();
+  speak(number == SIGALRM ? &LastWords::on_timeout_ : &LastWords::on_crash_);
   while (true) pause();  // another thread is speaking, and will end the process
 }
 

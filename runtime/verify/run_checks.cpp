@@ -1,5 +1,6 @@
 // The command line and the main loop of a check program.
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <cstdio>
 #include <filesystem>
@@ -17,13 +18,20 @@ namespace {
 
 constexpr int kWrongUsage = 2;
 constexpr const char* kUsage =
-    "usage: check [--device cpu|cuda] [--dtype float64|float32|bfloat16|float16] [--seed N] [--json]\n";
+    "usage: check [--device cpu|cuda] [--dtype float64|float32|bfloat16|float16] [--seed N] [--json]\n"
+    "             [--structural] [--large] [--time-limit SECONDS]\n";
+constexpr int kDefaultTimeLimit = 120;
+constexpr int kDefaultTimeLimitIfLarge = 1200;
 
 struct Options {
   Placement placement;
   std::uint64_t seed = 0;
   bool json = false;
   bool help = false;
+  bool structural = false;
+  bool large = false;
+  std::optional<int> time_limit;
+  std::vector<std::string> command;  // that repeats this run
 };
 
 std::string one_of(const std::string& option, const std::string& value,
@@ -34,17 +42,19 @@ std::string one_of(const std::string& option, const std::string& value,
   return value;
 }
 
-std::uint64_t parse_seed(const std::string& text) {
-  std::uint64_t seed = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seed);
-  if (error != std::errc() || end != text.data() + text.size()) {
-    throw std::invalid_argument("'" + text + "' is not a value for --seed");
+template <class Number>
+Number parse_count(const std::string& option, const std::string& text) {
+  Number number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size() || text.starts_with('-')) {
+    throw std::invalid_argument("'" + text + "' is not a value for " + option);
   }
-  return seed;
+  return number;
 }
 
 Options parse_options(int argc, const char* const* argv) {
   Options options;
+  bool has_seed = false;
   for (int i = 1; i < argc; ++i) {
     const std::string word = argv[i];
     const std::size_t equals = word.find('=');
@@ -56,6 +66,13 @@ Options parse_options(int argc, const char* const* argv) {
     };
     if (word == "--json") {
       options.json = true;
+    } else if (word == "--structural") {
+      options.structural = true;
+    } else if (word == "--large") {
+      options.large = true;
+    } else if (word == "--started-by") {  // `adtool verify` ends the line with its own
+      options.command.assign(argv + i + 1, argv + argc);
+      return options;
     } else if (word == "--help") {
       options.help = true;
     } else if (option == "--device") {
@@ -63,12 +80,35 @@ Options parse_options(int argc, const char* const* argv) {
     } else if (option == "--dtype") {
       options.placement.dtype = one_of(option, value(), {"float64", "float32", "bfloat16", "float16"});
     } else if (option == "--seed") {
-      options.seed = parse_seed(value());
+      options.seed = parse_count<std::uint64_t>(option, value());
+      has_seed = true;
+    } else if (option == "--time-limit") {
+      options.time_limit = parse_count<int>(option, value());
     } else {
       throw std::invalid_argument("unknown option '" + word + "'");
     }
   }
+  options.command.assign(argv, argv + argc);
+  if (!has_seed) options.command.insert(options.command.end(), {"--seed", "0"});
   return options;
+}
+
+std::string shell_word(const std::string& word) {
+  const auto is_plain = [](unsigned char letter) {
+    return letter < 128 &&
+           (std::isalnum(letter) != 0 ||
+            std::string_view("_-+=.,/:@").find(static_cast<char>(letter)) != std::string_view::npos);
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+std::string shell_line(const std::vector<std::string>& words) {
+  std::string line;
+  for (const std::string& word : words) line += (line.empty() ? "" : " ") + shell_word(word);
+  return line;
 }
 
 // AD_EXAMPLE names all the overloads of a function, and each has to be served by only one.
@@ -92,6 +132,7 @@ void check_made_inputs(Context context, const Placement& placement, std::vector<
   int points = 0;
   std::optional<ExampleReport> empty;
   for (int attempt = 0; attempt < kMostAttempts && points < kPoints; ++attempt) {
+    LastWords::stop_clock();  // the search has limits of its own
     context.recipe = find_recipe(context.example, context.seed * kMostAttempts + attempt);
     if (!context.recipe) break;
     ExampleReport& report = reports.emplace_back();
@@ -137,16 +178,28 @@ int run_checks(int argc, const char* const* argv, const std::vector<Example>& ex
     return 0;
   }
 
-  Report report{options.seed, {}};
+  Report report;
+  report.seed = options.seed;
+  report.command = shell_line(options.command);
+  const int time_limit =
+      options.time_limit.value_or(options.large ? kDefaultTimeLimitIfLarge : kDefaultTimeLimit);
   const auto render = [&] { return options.json ? report.json() : report.text(); };
-  LastWords last_words;
-  const auto enter = [&](const Stage& stage) {
+  const auto if_stopped = [&](Verdict verdict, std::string reason) {
     ExampleReport& current = report.examples.back();
-    current.failure = stage.blame;
-    current.reason = stage.what + " crashed or ended the program";
-    last_words.prepare(render(), report.exit_status());
-    current.failure = Verdict::kBitwise;
-    current.reason.clear();
+    std::swap(current.failure, verdict);
+    std::swap(current.reason, reason);
+    LastWords::Words words{render(), report.exit_status()};
+    current.failure = verdict;
+    current.reason = std::move(reason);
+    return words;
+  };
+  LastWords last_words(time_limit);
+  const auto enter = [&](const Stage& stage) {
+    // Slow code may still be right.
+    last_words.prepare(
+        if_stopped(stage.blame, stage.what + " crashed or ended the program"),
+        if_stopped(Verdict::kUndecided, stage.what + " did not end within " + std::to_string(time_limit) +
+                                            " s; if it is only slow, raise --time-limit"));
   };
   for (const Example& example : examples) {
     if (is_for_another_overload(example, examples)) continue;
@@ -157,7 +210,10 @@ int run_checks(int argc, const char* const* argv, const std::vector<Example>& ex
                           .example_index = static_cast<std::size_t>(&example - examples.data()),
                           .tape_program = beside_this_program(setting.tape_program),
                           .tape_obstacle = setting.tape_obstacle,
-                          .straight_through = setting.straight_through};
+                          .straight_through = setting.straight_through,
+                          .structural_only = options.structural,
+                          .large = options.large,
+                          .time_limit = time_limit};
     if (example.make_up != nullptr) {
       check_made_inputs(context, options.placement, report.examples);
     } else {

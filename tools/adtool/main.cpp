@@ -62,7 +62,7 @@ int main(int argc, char** argv) {
   try {
     if (generate_command()) return run_generate(compiler_flags);
     if (explain_command()) return run_explain(compiler_flags);
-    if (verify_command()) return run_verify(compiler_flags);
+    if (verify_command()) return run_verify(compiler_flags, {argv, argv + argc});
   } catch (const std::exception& error) {
     llvm::WithColor::error(llvm::errs(), "adtool") << error.what() << '\n';
     return kRefused;

@@ -39,6 +39,6 @@ llvm::cl::SubCommand& explain_command();
 int run_explain(const std::vector<std::string>& compiler_flags);
 
 llvm::cl::SubCommand& verify_command();
-int run_verify(const std::vector<std::string>& compiler_flags);
+int run_verify(const std::vector<std::string>& compiler_flags, const std::vector<std::string>& command_line);
 
 }  // namespace adtool::tool

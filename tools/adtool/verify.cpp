@@ -1,6 +1,8 @@
 // adtool verify: checks a model's derivatives against the model.
 #include "adtool/verify/verify.h"
 
+#include <array>
+#include <cstdlib>
 #include <exception>
 #include <stdexcept>
 
@@ -31,6 +33,14 @@ cl::opt<std::uint64_t> seed("seed", cl::value_desc("number"),
                             cl::sub(verify_command()), cl::cat(option_category()));
 cl::opt<bool> json("json", cl::desc("Print the report as JSON"), cl::sub(verify_command()),
                    cl::cat(option_category()));
+cl::opt<bool> structural("structural", cl::desc("Compare the graphs only: no arithmetic, and no GPU needed"),
+                         cl::sub(verify_command()), cl::cat(option_category()));
+cl::opt<bool> large("large", cl::desc("Also test fusions on more than 2^31 elements"),
+                    cl::sub(verify_command()), cl::cat(option_category()));
+cl::opt<int> time_limit(
+    "time-limit", cl::value_desc("seconds"),
+    cl::desc("For one call of the code under test (default 120, or 1200 with --large; 0 for none)"),
+    cl::sub(verify_command()), cl::cat(option_category()));
 cl::opt<std::string> program_folder("write-program", cl::value_desc("folder"),
                                     cl::desc("Do not run the check: write it as a CMake project"),
                                     cl::sub(verify_command()), cl::cat(option_category()));
@@ -48,10 +58,22 @@ std::string usage_error() {
     return "--dtype is float64, float32, bfloat16 or float16, not '" + dtype + "'";
   }
   if (given(program_folder) && program_folder.empty()) return "--write-program needs a folder";
-  if (given(program_folder) && (given(device) || given(dtype) || given(seed) || given(json))) {
-    return "with --write-program, give --device, --dtype, --seed and --json to the program that it writes";
+  if (time_limit < 0) return "--time-limit is a number of seconds, or 0 for none";
+  const std::array<const cl::Option*, 7> of_a_run{&device,     &dtype, &seed,      &json,
+                                                  &structural, &large, &time_limit};
+  for (const cl::Option* option : of_a_run) {
+    if (given(program_folder) && given(*option))
+      return "with --write-program, give --" + option->ArgStr.str() + " to the program that it writes";
   }
   return "";
+}
+
+// With the seed and the compiler written out.
+std::vector<std::string> repeating(std::vector<std::string> words) {
+  if (!given(seed)) words.insert(llvm::find(words, "--"), {"--seed", "0"});
+  if (const char* compiler = std::getenv("CXX"))
+    words.insert(words.begin(), {"env", std::string("CXX=") + compiler});
+  return words;
 }
 
 void print_json_error(const char* message) {
@@ -70,7 +92,7 @@ cl::SubCommand& verify_command() {
   return command;
 }
 
-int run_verify(const std::vector<std::string>& compiler_flags) {
+int run_verify(const std::vector<std::string>& compiler_flags, const std::vector<std::string>& command_line) {
   if (const std::string error = usage_error(); !error.empty()) {
     llvm::WithColor::error(llvm::errs(), "adtool") << error << '\n';
     return kWrongUsage;
@@ -80,7 +102,11 @@ int run_verify(const std::vector<std::string>& compiler_flags) {
                               device,
                               dtype,
                               seed,
-                              json};
+                              json,
+                              structural,
+                              large,
+                              given(time_limit) ? std::optional<unsigned>(time_limit) : std::nullopt,
+                              repeating(command_line)};
   if (given(program_folder)) {
     write_check_program(options, program_folder.getValue());
     return kSuccess;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,10 @@ struct VerifyOptions {
   std::string dtype;
   std::uint64_t seed = 0;
   bool json = false;
+  bool structural = false;             // compare the graphs, and do no arithmetic
+  bool large = false;                  // test fusions on more than 2^31 elements too
+  std::optional<unsigned> time_limit;  // in seconds, for one call of the code under test
+  std::vector<std::string> command;    // the words that repeat this run, for the report
 };
 
 struct Verification {

@@ -42,6 +42,15 @@ class Call {
   virtual std::vector<Leaf> leaves(Part part) = 0;
 };
 
+// Lives while the model or the implementation runs, each run of which has its own time limit.
+class Running {
+ public:
+  Running();
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+  ~Running();
+};
+
 struct Parameter {
   const char* name;
   bool has_adjoint;
@@ -96,6 +105,7 @@ class CallOf final : public Call {
   [[nodiscard]] bool has_forward() const override { return kHasForward; }
 
   void run(Entry entry) override {
+    const Running running;
     if (entry == Entry::kReference) result_.emplace(Function::reference(arguments_));
     if constexpr (kHasForward) {
       if (entry == Entry::kForward) {

@@ -70,7 +70,7 @@ struct Setting {
   const char* straight_through = "";  // a function whose rule gives it a derivative that it does not have
 };
 
-// Reads --device, --dtype, --seed and --json, prints the report, and returns the exit status.
+// Reads the options in docs/verify.md, prints the report, and returns the exit status.
 int run_checks(int argc, const char* const* argv, const std::vector<Example>& examples,
                const Setting& setting);
 
