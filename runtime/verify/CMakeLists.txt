@@ -20,6 +20,7 @@ add_library(ad_verify STATIC
   serve_tape.cpp
   subject.cpp
   tape_messages.cpp
+  tolerance.cpp
   values.cpp)
 add_library(ad::verify ALIAS ad_verify)
 target_compile_features(ad_verify PUBLIC cxx_std_20)
@@ -29,7 +30,9 @@ target_link_libraries(ad_verify PRIVATE nlohmann_json::nlohmann_json)
 target_compile_options(ad_verify PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 
 if(TARGET ad_runtime)
-  add_library(ad_verify_tensors STATIC tensor_support.cpp)
+  add_library(ad_verify_tensors STATIC
+    numeric/guarded_memory.cpp
+    tensor_support.cpp)
   add_library(ad::verify_tensors ALIAS ad_verify_tensors)
   target_include_directories(ad_verify_tensors PRIVATE ..)
   target_link_libraries(ad_verify_tensors PUBLIC ad_verify ad_runtime)

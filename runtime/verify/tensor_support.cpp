@@ -12,6 +12,7 @@
 #include "ad/host.h"
 #include "ad/ops/accumulate.h"
 #include "ad/ops/convert.h"
+#include "fusion/fusions.h"
 #include "tape/graph.h"
 #include "tape/pairing.h"
 
@@ -140,6 +141,7 @@ class Runtime final : public TensorSupport {
       seeds[name] = take(*seed);
     }
 
+    const ExpandFusions expanded;
     Graph graph;
     watch_arguments(graph, call, active_tensors(call, Part::kAdjoints), nullptr);
     call.run(Entry::kReference);
@@ -158,6 +160,10 @@ class Runtime final : public TensorSupport {
       if (graph.has_result_of(type.dtype)) run.epsilon = std::max(run.epsilon, type.epsilon);
     }
     return run;
+  }
+
+  void check_fusions(const Context& context, std::vector<ExampleReport>& reports) override {
+    verify::check_fusions(context, reports);
   }
 
  private:

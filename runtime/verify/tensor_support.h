@@ -4,11 +4,15 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "ad/detail/verify/call.h"
 #include "values.h"
 
 namespace ad::detail::verify {
+
+struct Context;
+struct ExampleReport;
 
 // An empty name leaves that property alone.
 struct Placement {
@@ -43,6 +47,9 @@ class TensorSupport {
   virtual void record_forward(Call& call) = 0;
   // Runs the reference, then does to the call's tensor adjoints what its `f_vjp` should.
   virtual TapeRun run_on_tape(Call& call) = 0;
+
+  // Appends a report for each fusion that has run since the last call.
+  virtual void check_fusions(const Context& context, std::vector<ExampleReport>& reports) = 0;
 };
 
 }  // namespace ad::detail::verify
