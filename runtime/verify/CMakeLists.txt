@@ -7,6 +7,7 @@ add_library(ad_verify STATIC
   against_scalar_tape.cpp
   check_example.cpp
   child_process.cpp
+  comparison.cpp
   extrapolation.cpp
   find_inputs.cpp
   input_maker.cpp
@@ -31,7 +32,14 @@ target_compile_options(ad_verify PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 
 if(TARGET ad_runtime)
   add_library(ad_verify_tensors STATIC
+    numeric/against_tape.cpp
     numeric/guarded_memory.cpp
+    numeric/inputs.cpp
+    numeric/other_sizes.cpp
+    numeric/side_effects.cpp
+    numeric/target_watch.cpp
+    numeric/trials.cpp
+    numeric/variations.cpp
     tensor_support.cpp)
   add_library(ad::verify_tensors ALIAS ad_verify_tensors)
   target_include_directories(ad_verify_tensors PRIVATE ..)

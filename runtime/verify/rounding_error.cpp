@@ -33,12 +33,17 @@ Values RoundingError::precise(const std::string& name, const Values& expected) {
 }
 
 bool RoundingError::rests_on_luck(std::size_t elements) const {
-  return elements < 16 && subject_.has_narrow_tensors();
+  return elements < kManyElements && subject_.has_narrow_tensors();
 }
 
-// Each element is a witness, so a few need more runs. A move grows with the distance, so it stays close.
+// Each element is a witness, so a few need more runs. A move grows with the distance, so it stays close. The
+// variations of an example need more too: they are many, and at size 1 all errors stem from a few roundings.
 int RoundingError::sample_count(std::size_t elements) const {
-  return rests_on_luck(elements) ? kManySamples : kFewSamples;
+  return elements < kManyElements || !subject_.variation().empty() ? most_samples() : kFewSamples;
+}
+
+int RoundingError::most_samples() const {
+  return subject_.has_narrow_tensors() ? kManySamples : kFewSamples;
 }
 
 Subject RoundingError::nudged(std::size_t sample) const {
@@ -46,8 +51,7 @@ Subject RoundingError::nudged(std::size_t sample) const {
   return subject_.nudged(sample % 2 == 0 ? distance : -distance);
 }
 
-// A long sum rounds in much the same way on all the nearby points, unless its terms are scaled too. Only
-// small values get this far in the samples.
+// A long sum rounds in much the same way on all the nearby points, unless its terms are scaled too.
 Trial RoundingError::trial_for(std::size_t sample) const {
   Trial trial = trial_;
   if (sample < kFewSamples) return trial;
@@ -57,7 +61,8 @@ Trial RoundingError::trial_for(std::size_t sample) const {
   return trial;
 }
 
-double RoundingError::sample(int index, const std::string& name, const Values& expected) {
+void RoundingError::admit_sample(int index, const std::string& name, const Values& expected,
+                                 Tolerance& tolerance) {
   while (std::ssize(samples_) <= index) {
     const Subject moved = nudged(samples_.size());
     const Trial trial = trial_for(samples_.size());
@@ -67,11 +72,13 @@ double RoundingError::sample(int index, const std::string& name, const Values& e
   }
   const Sample& sample = samples_[index];
   const Values values = subject_.read(sample.nudged, name, expected.size());
-  if (sample.precise) return distance(values, subject_.read(*sample.precise, name, expected.size())).size;
+  if (sample.precise) {
+    tolerance.admit(values, subject_.read(*sample.precise, name, expected.size()));
+    return;
+  }
 
   if (!largest_move_) largest_move_ = largest_plausible_move();
-  const double move = distance(values, expected).size;
-  return move <= *largest_move_ ? move : 0;
+  if (distance(values, expected).size <= *largest_move_) tolerance.admit(values, expected);
 }
 
 double RoundingError::typical_error_of_implementation(const std::string& name, const Values& expected) {

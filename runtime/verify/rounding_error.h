@@ -6,8 +6,12 @@
 #include <vector>
 
 #include "subject.h"
+#include "tolerance.h"
 
 namespace ad::detail::verify {
+
+// Enough that their errors, taken together, do not rest on luck.
+inline constexpr std::size_t kManyElements = 16;
 
 struct Distance {
   double size = 0;
@@ -32,10 +36,11 @@ class RoundingError {
 
   // How many samples it takes to know the error of a value with that many elements.
   [[nodiscard]] int sample_count(std::size_t elements) const;
+  [[nodiscard]] int most_samples() const;
 
-  // Its error when the inputs are a few roundings away. Where there is no wider type to measure that in, it
-  // is how far the value moves.
-  double sample(int index, const std::string& name, const Values& expected);
+  // Admits its error when the inputs are a few roundings away. Where there is no wider type to measure that
+  // in, it is how far the value moves.
+  void admit_sample(int index, const std::string& name, const Values& expected, Tolerance& tolerance);
 
   // The median of the implementation's errors in a gradient, on the points of the samples so far. The tensors
   // must be narrower than float64.

@@ -41,9 +41,11 @@ const Leaf* Results::find(const std::string& name) const {
   return place == by_name_.end() ? nullptr : place->second;
 }
 
-Subject::Subject(const Context& context, std::unique_ptr<Call> arguments, Placement defaults)
+Subject::Subject(const Context& context, std::unique_ptr<Call> arguments, Placement defaults,
+                 std::string variation)
     : context_(&context),
       defaults_(std::move(defaults)),
+      variation_(std::move(variation)),
       arguments_(std::move(arguments)),
       inputs_(arguments_->leaves(Part::kArguments)),
       first_run_(evaluate(arguments_->fresh())) {}
@@ -58,6 +60,10 @@ Values Subject::read(const Results& results, const std::string& name, std::size_
   return context_->access.read(*leaf);
 }
 
+std::string Subject::call_name(const Trial& trial) const {
+  return trial.text(context_->example) + (variation_.empty() ? "" : " on " + variation_);
+}
+
 bool Subject::has_narrow_tensors() const {
   return std::ranges::any_of(inputs_, [&](const Leaf& leaf) {
     return leaf.kind == Leaf::Kind::kTensor && context_->access.layout(leaf).epsilon > kDoubleEpsilon;
@@ -69,7 +75,7 @@ Subject Subject::widened() const {
   for (const Leaf& leaf : call->leaves(Part::kArguments)) {
     if (leaf.kind == Leaf::Kind::kTensor) context_->access.tensors()->convert(leaf, {"", "float64"});
   }
-  return {*context_, std::move(call), {defaults_.device, "float64"}};
+  return {*context_, std::move(call), {defaults_.device, "float64"}, variation_};
 }
 
 Subject Subject::nudged(int roundings) const {
@@ -82,11 +88,11 @@ Subject Subject::nudged(int roundings) const {
     for (double& value : values) value *= factor;
     access.write(leaf, values);
   }
-  return {*context_, std::move(call), defaults_};
+  return {*context_, std::move(call), defaults_, variation_};
 }
 
 void Subject::begin(Entry entry) const {
-  const std::string name = entry_name(context_->example, entry);
+  const std::string name = call_name(Trial{entry, {}, {}});
   context_->enter(entry == Entry::kReference ? Stage{Verdict::kUndecided, "the reference " + name}
                                              : Stage{Verdict::kDifferent, name});
   if (TensorSupport* tensors = context_->access.tensors()) tensors->reset(context_->seed + 1, defaults_);
@@ -115,6 +121,7 @@ std::unique_ptr<Call> Subject::load(const Trial& trial) const {
       const auto& source = part == Part::kSeed || leaf.written ? trial.seeds : trial.starts;
       if (const auto place = source.find(leaf.name); place != source.end()) {
         access.write(leaf, place->second);
+        if (trial.prepare) trial.prepare(leaf, part);
       } else {
         access.clear(leaf);
       }
@@ -161,7 +168,8 @@ std::vector<Trial> make_trials(const Subject& subject) {
   for (const Leaf& output : outputs) {
     if (!subject.is_differentiable(output)) continue;
     const Layout layout = context.access.layout(output);
-    vjp.seeds[output.name] = random_values(layout.size(), layout.epsilon, context.seed, output.name);
+    vjp.seeds[output.name] =
+        random_values(layout.size(), layout.epsilon, context.seed, output.name + subject.variation());
   }
 
   const auto result = outputs.empty() ? vjp.seeds.end() : vjp.seeds.find(outputs[0].name);

@@ -44,6 +44,9 @@ struct Trial {
   std::map<std::string, Values> starts;  // by input; an adjoint without one starts empty
   double seed_factor = 1;                // these seeds over those of the first trial
 
+  // Sees each seed and starting adjoint before the call, and may give it another layout.
+  std::function<void(const Leaf&, Part)> prepare = nullptr;
+
   [[nodiscard]] std::string text(const Example& example) const;
 };
 
@@ -73,14 +76,21 @@ class Results {
 class Subject {
  public:
   // Runs the reference once, to learn the outputs' shapes. Tensors that the model makes go to `defaults`.
-  Subject(const Context& context, std::unique_ptr<Call> arguments, Placement defaults);
+  // `variation` says how the arguments differ from the example's: "transposed tensors".
+  Subject(const Context& context, std::unique_ptr<Call> arguments, Placement defaults,
+          std::string variation = "");
 
   [[nodiscard]] const Context& context() const { return *context_; }
+  [[nodiscard]] const Call& arguments() const { return *arguments_; }
+  [[nodiscard]] const Placement& defaults() const { return defaults_; }
+  [[nodiscard]] const std::string& variation() const { return variation_; }
   [[nodiscard]] const std::vector<Leaf>& inputs() const { return inputs_; }
   [[nodiscard]] const Results& first_run() const { return first_run_; }
   [[nodiscard]] bool is_differentiable(const Leaf& leaf) const;
   // `count` zeros where the value is missing or empty.
   [[nodiscard]] Values read(const Results& results, const std::string& name, std::size_t count) const;
+
+  [[nodiscard]] std::string call_name(const Trial& trial) const;
 
   [[nodiscard]] bool has_narrow_tensors() const;
   // The same with every floating-point tensor in float64.
@@ -102,6 +112,7 @@ class Subject {
 
   const Context* context_;
   Placement defaults_;
+  std::string variation_;
   std::unique_ptr<Call> arguments_;
   std::vector<Leaf> inputs_;
   Results first_run_;

@@ -13,6 +13,7 @@
 #include "ad/ops/accumulate.h"
 #include "ad/ops/convert.h"
 #include "fusion/fusions.h"
+#include "numeric/against_tape.h"
 #include "tape/graph.h"
 #include "tape/pairing.h"
 
@@ -160,6 +161,10 @@ class Runtime final : public TensorSupport {
       if (graph.has_result_of(type.dtype)) run.epsilon = std::max(run.epsilon, type.epsilon);
     }
     return run;
+  }
+
+  void check_against_tape(const Subject& subject, Findings& outputs, TapeFindings& by_tape) override {
+    verify::check_against_tape(subject, outputs, by_tape);
   }
 
   void check_fusions(const Context& context, std::vector<ExampleReport>& reports) override {

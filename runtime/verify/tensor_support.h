@@ -11,8 +11,11 @@
 
 namespace ad::detail::verify {
 
+class Findings;
+class Subject;
 struct Context;
 struct ExampleReport;
+struct TapeFindings;
 
 // An empty name leaves that property alone.
 struct Placement {
@@ -48,6 +51,8 @@ class TensorSupport {
   // Runs the reference, then does to the call's tensor adjoints what its `f_vjp` should.
   virtual TapeRun run_on_tape(Call& call) = 0;
 
+  // `check_against_reference` for a function of tensors.
+  virtual void check_against_tape(const Subject& subject, Findings& outputs, TapeFindings& by_tape) = 0;
   // Appends a report for each fusion that has run since the last call.
   virtual void check_fusions(const Context& context, std::vector<ExampleReport>& reports) = 0;
 };
