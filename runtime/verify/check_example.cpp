@@ -133,6 +133,7 @@ void run(const Context& context, const Placement& placement, ExampleReport& repo
     }
     throw;
   }
+  report.notes.insert(report.notes.end(), by_tape.notes.begin(), by_tape.notes.end());
   const char* escape = by_tape.escape;
   if (escape != nullptr) {
     report.notes.push_back(std::string("a value leaves the tape through '") + escape +

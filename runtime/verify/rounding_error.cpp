@@ -54,7 +54,7 @@ Subject RoundingError::nudged(std::size_t sample) const {
 // A long sum rounds in much the same way on all the nearby points, unless its terms are scaled too.
 Trial RoundingError::trial_for(std::size_t sample) const {
   Trial trial = trial_;
-  if (sample < kFewSamples) return trial;
+  if (sample < kFewSamples || trial.entry == Entry::kGrad) return trial;  // f_grad takes no seed
   for (auto& [name, seed] : trial.seeds) {
     for (double& value : seed) value *= 1 - static_cast<double>(sample) / 101;
   }

@@ -120,6 +120,7 @@ class TapeCheck {
     const std::vector<Finding>& gradients = by_tape_.gradients.all();
     if (!has_passed() || !example_.has_narrow_tensors() || std::ranges::none_of(gradients, is_faint)) return;
     const Trial trial = make_trials(example_).front();
+    if (trial.entry != Entry::kVjp) return;
     try {
       const Results precise = example_.widened().run_reference(trial);
       if (std::ranges::none_of(gradients, [&](const Finding& finding) {
