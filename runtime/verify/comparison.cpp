@@ -144,11 +144,21 @@ void Comparison::judge_numerically(Finding& finding, const Values& expected, con
   });
   // One run can be wrong by bad luck too. A fault shows on the nearby points as well, and rounding does not.
   const bool is_near_miss = worst.is_excessive() && worst.error <= kNearMiss * worst.allowed;
-  if (is_near_miss && finding.is_gradient && rounding_.rests_on_luck(expected.size())) {
-    const double typical = rounding_.typical_error_of_implementation(finding.name, expected);
-    if (typical <= worst.allowed) {
-      finding.reason = "the median on nearby points; on the example it is " + number_text(worst.error);
-      worst.error = typical;
+  if (is_near_miss && rounding_.rests_on_luck(expected.size())) {
+    const auto excuse = [&](double error, const std::string& how) {
+      if (error > worst.allowed) return;
+      finding.reason = how + " it is " + number_text(worst.error);
+      worst.error = error;
+    };
+    if (finding.is_gradient) {
+      excuse(rounding_.typical_error_of_implementation(finding.name, expected),
+             "the median on nearby points; on the example");
+    }
+    // Each variation is another chance of bad luck, and the example has shown the precision already.
+    if (worst.is_excessive() && !subject_.variation().empty()) {
+      if (const std::optional<Values> wide = in_float64(finding, attempt)) {
+        excuse(tolerance.largest(*wide).error, "in float64; as given, on " + subject_.variation() + ",");
+      }
     }
   }
   const bool has_tensors = subject_.context().access.tensors() != nullptr;
@@ -176,17 +186,26 @@ Deviation Comparison::finer_deviation(const Finding& finding, const Tolerance& t
   const Deviation conclusive = tolerance.conclusive(actual);
   const Deviation suspicious = tolerance.suspicious(actual);
   if (conclusive.is_excessive() || !suspicious.is_excessive()) return conclusive;
+  const std::optional<Values> wide = in_float64(finding, attempt);
+  const bool takes_float64 = wide && !tolerance.largest(*wide).is_excessive();
+  return takes_float64 && tolerance.suspicious(*wide).is_excessive() ? suspicious : conclusive;
+}
+
+std::optional<Values> Comparison::in_float64(const Finding& finding, Attempt& attempt) const {
   if (const auto widen = std::exchange(attempt.widen, nullptr)) {
     try {
       attempt.wide = widen();
     } catch (const std::exception&) {
-      return conclusive;  // an implementation need not take any type but the example's
+      return std::nullopt;  // an implementation need not take any type but the example's
     }
   }
-  if (!attempt.wide) return conclusive;
-  const Values wide = subject_.read(*attempt.wide, finding.name, actual.size());
-  const bool takes_float64 = wide.size() == actual.size() && !tolerance.largest(wide).is_excessive();
-  return takes_float64 && tolerance.suspicious(wide).is_excessive() ? suspicious : conclusive;
+  if (!attempt.wide) return std::nullopt;
+  Values values = subject_.read(*attempt.wide, finding.name, finding.layout.size());
+  if (values.size() != finding.layout.size() ||
+      std::ranges::any_of(values, [](double x) { return std::isnan(x); })) {
+    return std::nullopt;
+  }
+  return values;
 }
 
 }  // namespace ad::detail::verify

@@ -39,6 +39,7 @@ class Comparison {
   void judge_numerically(Finding& finding, const Values& expected, const Values& actual, Attempt& attempt);
   Deviation finer_deviation(const Finding& finding, const Tolerance& tolerance, const Values& actual,
                             Attempt& attempt) const;
+  std::optional<Values> in_float64(const Finding& finding, Attempt& attempt) const;
 
   const Subject& subject_;
   Results expected_;

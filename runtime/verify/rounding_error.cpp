@@ -81,17 +81,24 @@ void RoundingError::admit_sample(int index, const std::string& name, const Value
   if (distance(values, expected).size <= *largest_move_) tolerance.admit(values, expected);
 }
 
+// The errors keep their signs, since that of a fault stays and that of rounding does not.
 double RoundingError::typical_error_of_implementation(const std::string& name, const Values& expected) {
-  Values errors;
+  std::vector<Values> errors(expected.size());
   for (std::size_t i = 0; i < samples_.size(); ++i) {
     const Values actual = subject_.read(nudged(i).run_derivative(trial_for(i)), name, expected.size());
-    const bool is_finite = std::ranges::all_of(actual, [](double x) { return std::isfinite(x); });
-    errors.push_back(is_finite
-                         ? distance(actual, subject_.read(*samples_[i].precise, name, expected.size())).size
-                         : HUGE_VAL);
+    const Values precise = subject_.read(*samples_[i].precise, name, expected.size());
+    for (std::size_t j = 0; j < errors.size(); ++j) {
+      const bool is_known = j < std::min(actual.size(), precise.size()) && std::isfinite(actual[j]);
+      errors[j].push_back(!is_known ? HUGE_VAL : std::isfinite(precise[j]) ? actual[j] - precise[j] : 0);
+    }
   }
-  std::ranges::sort(errors);
-  return errors[errors.size() / 2];
+  double typical = 0;
+  for (Values& of_element : errors) {
+    std::ranges::sort(of_element);
+    const std::size_t middle = of_element.size() / 2;
+    typical = std::max({typical, std::abs(of_element[middle - 1]), std::abs(of_element[middle])});
+  }
+  return typical;
 }
 
 // A value that loses half its digits has more likely taken another branch, which must not excuse an error.

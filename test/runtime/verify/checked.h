@@ -3,6 +3,7 @@
 
 #include <doctest/doctest.h>
 
+#include <cstdlib>
 #include <functional>
 #include <stdexcept>
 #include <string>
@@ -48,6 +49,12 @@ struct Function {
     return report;
   }
 };
+
+// TIMES_THE_SEEDS=100 in the environment looks for rarer false verdicts.
+inline std::uint64_t seed_count(std::uint64_t usual) {
+  const char* factor = std::getenv("TIMES_THE_SEEDS");
+  return usual * (factor != nullptr ? std::stoull(factor) : 1);
+}
 
 inline std::string verdict(const verify::ExampleReport& report) {
   return to_string(report.verdict());

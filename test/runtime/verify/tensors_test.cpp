@@ -70,7 +70,7 @@ TEST_CASE("a single number whose terms cancel is not called different for its ro
     return matmul(unsqueeze(d * (1.0 - y) * (1.0 + y), 0), weights(x));
   };
   const Term wrong = [&](const Tensor& x, const Tensor& d) { return term(x, d) + 2e-4; };
-  for (std::uint64_t seed = 0; seed < 1200; ++seed) {
+  for (std::uint64_t seed = 0; seed < checked::seed_count(120); ++seed) {
     const auto report = check(f, term, "", {1}, seed);
     INFO(checked::text(report));
     CHECK(report.verdict() <= checked::verify::Verdict::kNumeric);

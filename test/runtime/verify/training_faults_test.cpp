@@ -44,17 +44,11 @@ void expect_pass(const checked::verify::ExampleReport& report, const char* words
   CHECK(shown.find(words) != std::string::npos);
 }
 
-// SEEDS=100 in the environment looks for rare false verdicts.
-std::uint64_t seed_count() {
-  const char* count = std::getenv("SEEDS");
-  return count != nullptr ? std::stoull(count) : 1;
-}
-
 // `words` are from the report on the fault.
 void expect_caught(const Model& model, const char* words,
                    const std::vector<std::string>& dtypes = {"float32", "bfloat16"}) {
   for (const std::string& dtype : dtypes) {
-    for (std::uint64_t seed = 0; seed < seed_count(); ++seed) {
+    for (std::uint64_t seed = 0; seed < checked::seed_count(1); ++seed) {
       expect_pass(model.check(false, dtype, seed));
       checked::expect(model.check(true, dtype, seed), "different", words);
     }
