@@ -31,7 +31,7 @@ void Scope::announce() {
 void fail(std::initializer_list<Text> message) {
   std::string text = std::string(Scope::name()) + ": ";
   for (const Text& piece : message) text += piece.text;
-  if (observer != nullptr) observer->failing();
+
   throw Error(text);
 }
 

@@ -22,8 +22,7 @@ class Observer {
   // An operator or a rule is called, by something other than an operator.
   virtual void entered(const char* /*name*/) {}
   virtual void viewed(const Tensor& /*view*/) {}
-  // An operator is about to throw.
-  virtual void failing() {}
+
   // An operator goes on the tape. `reversing` gets the answer back, before that operator's rule runs.
   virtual std::uint32_t recorded() { return 0; }
   virtual void reversing(std::uint32_t /*tag*/) {}

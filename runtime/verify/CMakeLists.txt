@@ -3,6 +3,7 @@ find_package(nlohmann_json 3.9 REQUIRED)
 
 add_library(ad_verify STATIC
   against_differences.cpp
+  against_graphs.cpp
   against_reference.cpp
   against_scalar_tape.cpp
   check_example.cpp
@@ -45,4 +46,5 @@ if(TARGET ad_runtime)
   target_include_directories(ad_verify_tensors PRIVATE ..)
   target_link_libraries(ad_verify_tensors PUBLIC ad_verify ad_runtime)
   add_subdirectory(fusion)
+  add_subdirectory(structure)
 endif()

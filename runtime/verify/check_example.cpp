@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "against_differences.h"
+#include "against_graphs.h"
 #include "against_reference.h"
 #include "against_scalar_tape.h"
 #include "find_inputs.h"
@@ -39,7 +40,14 @@ void require_owned(Call& call, const std::vector<Leaf>& leaves) {
   }
 }
 
-Subject make_subject(const Context& context, const Placement& placement) {
+// An example's arguments on their device, and where the tensors that the model makes go.
+struct Arguments {
+  std::unique_ptr<Call> call;
+  Placement defaults = {};
+  bool has_tensors = false;
+};
+
+Arguments make_arguments(const Context& context, const Placement& placement) {
   TensorSupport* tensors = context.access.tensors();
   context.enter(
       {Verdict::kUndecided, context.recipe ? "making the inputs" : context.example.name + std::string("()")});
@@ -61,17 +69,15 @@ Subject make_subject(const Context& context, const Placement& placement) {
   if (!has_tensors && (placement.device == "cuda" || !placement.dtype.empty())) {
     throw CannotDecide{"--device and --dtype convert an example's tensors, and this one has none"};
   }
-  if (tensors == nullptr) return {context, std::move(call), {}};
+  if (tensors == nullptr) return {std::move(call)};
   tensors->reset(context.seed, placement);
-  return {context, std::move(call), tensors->defaults()};
+  return {std::move(call), tensors->defaults(), has_tensors};
 }
 
 void describe_inputs(const Subject& subject, ExampleReport& report) {
   for (const Leaf& leaf : subject.inputs()) {
     const Layout layout = subject.context().access.layout(leaf);
-    if (!layout.defined()) continue;
-    const std::string value = leaf.integers.size() == 1 ? number_text(leaf.integers[0], 0) : "";
-    report.inputs.push_back({leaf.name, layout, leaf.constant, value});
+    if (layout.defined()) report.inputs.push_back(ExampleReport::Input::of(leaf, layout));
   }
 }
 
@@ -118,8 +124,8 @@ Findings check_numbers(const Subject& subject, bool of_tensors, ExampleReport& r
   return gradients;
 }
 
-void run(const Context& context, const Placement& placement, ExampleReport& report) {
-  const Subject subject = make_subject(context, placement);
+void check_values(const Context& context, const Arguments& arguments, ExampleReport& report) {
+  const Subject subject(context, arguments.call->fresh(), arguments.defaults);
   require_visible(subject.first_run().outputs());
   describe_inputs(subject, report);
 
@@ -160,10 +166,40 @@ void run(const Context& context, const Placement& placement, ExampleReport& repo
   }
 }
 
+// It comes after the real runs, so that what the code keeps in static variables is real.
+void check_graphs(const Context& context, const Arguments& arguments, WriteWatch& writes,
+                  ExampleReport& report) {
+  context.enter({Verdict::kUndecided, "the verifier"});
+  std::optional<Divergence> write = writes.unseen_write();
+  if (report.failure == Verdict::kUndecided) return;
+  if (!write) {
+    GraphReport graphs =
+        context.access.tensors()->graphs().compare(context, *arguments.call, arguments.defaults);
+    for (Finding& finding : graphs.findings) finding = excused(finding, context.straight_through);
+    add_graph_report(graphs, report);
+    return;
+  }
+  report.divergence = std::move(write);
+  if (report.verdict() != Verdict::kDifferent) {
+    throw CannotDecide{
+        "it writes a tensor through a pointer. Put that code in a function, and declare what it computes "
+        "with AD_FUSION_OF"};
+  }
+}
+
+void check_graphs_alone(const Context& context, const Placement& placement, ExampleReport& report) {
+  if (context.access.tensors() == nullptr || context.recipe) {
+    throw CannotDecide{"--structural compares graphs of tensor operators, and this function has none"};
+  }
+  context.enter({Verdict::kUndecided, "the verifier"});
+  adopt_graph_report(context.access.tensors()->graphs().compare(context, placement), report);
+}
+
 }  // namespace
 
 void check_example(const Context& context, const Placement& placement, ExampleReport& report) {
   const auto stop = [&](Verdict verdict, std::string reason) {
+    if (verdict < report.failure) return;
     report.failure = verdict;
     report.reason = std::move(reason);
   };
@@ -186,23 +222,35 @@ void check_example(const Context& context, const Placement& placement, ExampleRe
   }
 
   Stage stage;
-  const auto enter = [&](const Stage& next) {
+  std::unique_ptr<WriteWatch> writes;
+  Context tracked = context;
+  tracked.enter = [&](const Stage& next) {
     if (next == stage) return;
+    if (writes != nullptr) writes->enter(next);
     stage = next;
     context.enter(stage);
   };
-  try {
-    Context tracked = context;
-    tracked.enter = enter;
+  const auto attempt = [&](const auto& work) {
+    try {
+      work();
+    } catch (const CannotDecide& limit) {
+      stop(Verdict::kUndecided, limit.reason);
+    } catch (const std::exception& error) {
+      stop(stage.blame, stage.what + " failed: " + error.what());
+    } catch (...) {
+      stop(stage.blame, stage.what + " threw something that is not a std::exception");
+    }
+  };
+  if (context.structural_only) return attempt([&] { check_graphs_alone(tracked, placement, report); });
+
+  Arguments arguments;
+  attempt([&] {
     if (context.recipe) report.notes.push_back(recipe_text(context.example, *context.recipe));
-    run(tracked, placement, report);
-  } catch (const CannotDecide& limit) {
-    stop(Verdict::kUndecided, limit.reason);
-  } catch (const std::exception& error) {
-    stop(stage.blame, stage.what + " failed: " + error.what());
-  } catch (...) {
-    stop(stage.blame, stage.what + " threw something that is not a std::exception");
-  }
+    arguments = make_arguments(tracked, placement);
+    if (arguments.has_tensors) writes = context.access.tensors()->graphs().watch_writes();
+    check_values(tracked, arguments, report);
+  });
+  if (writes != nullptr) attempt([&] { check_graphs(tracked, arguments, *writes, report); });
 }
 
 }  // namespace ad::detail::verify

@@ -16,7 +16,7 @@ std::string remark(const Finding& finding) {
   if (finding.verdict > Verdict::kNumeric) return finding.reason;
   std::string text;
   const auto append = [&](const std::string& clause) { text += (text.empty() ? "" : "; ") + clause; };
-  if (finding.verdict == Verdict::kNumeric) {
+  if (finding.verdict == Verdict::kNumeric || finding.tolerance > 0) {
     append("error " + number_text(finding.error) + ", allowed " + number_text(finding.tolerance));
   }
   if (!finding.reason.empty()) append(finding.reason);
@@ -35,9 +35,32 @@ std::string coverage(const ExampleReport& example) {
   return "covers these shapes and types on " + device + constants + ", and the branches that they take";
 }
 
+std::string place_text(const char* side, const std::vector<SourceLine>& lines) {
+  std::string text;
+  for (const SourceLine& line : lines)
+    text += (text.empty() ? side : "      called from ") + line.text() + '\n';
+  return text;
+}
+
+std::string divergence_text(const Divergence& divergence) {
+  return "  first diverging operation: " + divergence.operation + ": " + divergence.reason + '\n' +
+         place_text("    implementation  ", divergence.implementation) +
+         place_text("    reference       ", divergence.reference);
+}
+
+std::string proof_text(const ExampleReport& example) {
+  std::string text = "  the graphs are equal, by " + example.proof->method;
+  if (example.proof->error_chance > 0)
+    text += " (chance of error below " + number_text(example.proof->error_chance) + ")";
+  for (const std::string& fusion : example.fusions) {
+    text += (&fusion == example.fusions.data() ? ", with these expanded: " : ", ") + fusion;
+  }
+  return text + '\n';
+}
+
 std::string example_text(const ExampleReport& example) {
   std::string text =
-      example.function +
+      example.function + (example.fusion_of.empty() ? "" : ", a fusion of " + example.fusion_of) +
       (example.example.empty() ? "" : " on " + example.example + (example.is_made ? "" : "()")) + '\n';
   std::size_t name_width = 0;
   std::size_t layout_width = 0;
@@ -52,9 +75,11 @@ std::string example_text(const ExampleReport& example) {
     text += '\n';
   }
   for (const std::string& note : example.notes) text += "  note: " + note + '\n';
+  if (example.proof) text += proof_text(example);
+  if (example.divergence) text += divergence_text(*example.divergence);
   if (!example.reason.empty()) {
     text += std::string("  ") + to_string(example.failure) + ": " + example.reason + '\n';
-  } else if (example.verdict() <= Verdict::kNumeric) {
+  } else if (example.verdict() <= Verdict::kNumeric && example.fusion_of.empty()) {
     text += "  " + coverage(example) + '\n';
   }
   return text;
@@ -85,11 +110,12 @@ bool rests_on_differences(const Report& report) {
 }  // namespace
 
 const char* to_string(Verdict verdict) {
-  return std::array{"bitwise", "structural", "numeric", "undecided", "different"}[static_cast<std::size_t>(verdict)];
+  return std::array{"bitwise", "structural", "numeric", "undecided",
+                    "different"}[static_cast<std::size_t>(verdict)];
 }
 
 const char* to_string(Oracle oracle) {
-  return std::array{"reference", "tape", "finite differences"}[static_cast<std::size_t>(oracle)];
+  return std::array{"reference", "tape", "finite differences", "graph"}[static_cast<std::size_t>(oracle)];
 }
 
 void Findings::add(Finding finding) {
@@ -110,6 +136,11 @@ void Findings::add(Finding finding) {
 const Finding* Findings::find(const std::string& name) const {
   const auto place = places_.find(name);
   return place == places_.end() ? nullptr : &findings_[place->second];
+}
+
+ExampleReport::Input ExampleReport::Input::of(const Leaf& leaf, const Layout& layout) {
+  return {leaf.name, layout, leaf.constant,
+          leaf.integers.size() == 1 ? number_text(leaf.integers[0], 0) : ""};
 }
 
 Verdict ExampleReport::verdict() const {
@@ -133,6 +164,7 @@ std::string Report::text() const {
   std::string text;
   for (const ExampleReport& example : examples) text += example_text(example) + '\n';
   const Verdict weakest = verdict();
+  if (weakest > Verdict::kNumeric && !command.empty()) text += "to reproduce: " + command + '\n';
   text += std::string("verdict: ") + to_string(weakest);
   if (weakest == Verdict::kNumeric && rests_on_differences(*this)) text += ", by finite differences";
   if (weakest > Verdict::kNumeric) {

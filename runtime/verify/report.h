@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "values.h"
@@ -14,7 +15,7 @@ namespace ad::detail::verify {
 // From the strongest to the weakest.
 enum class Verdict { kBitwise, kStructural, kNumeric, kUndecided, kDifferent };
 
-enum class Oracle { kReference, kTape, kFiniteDifferences };
+enum class Oracle { kReference, kTape, kFiniteDifferences, kGraph };
 
 // What comparing one output or gradient showed.
 struct Finding {
@@ -36,6 +37,7 @@ class Findings {
   // Of two findings with one name, the weaker stays, and it is empty if the first was.
   void add(Finding finding);
   [[nodiscard]] const Finding* find(const std::string& name) const;
+  Finding* find(const std::string& name) { return const_cast<Finding*>(std::as_const(*this).find(name)); }
   [[nodiscard]] const std::vector<Finding>& all() const { return findings_; }
 
  private:
@@ -43,8 +45,31 @@ class Findings {
   std::unordered_map<std::string, std::size_t> places_;
 };
 
+struct SourceLine {
+  std::string file;
+  int line = 0;
+
+  [[nodiscard]] std::string text() const { return file + ':' + std::to_string(line); }
+};
+
+// Where the implementation first leaves the reference. A place is a line and then those of its callers.
+struct Divergence {
+  std::string operation;
+  std::string reason;
+  std::vector<SourceLine> implementation = {};
+  std::vector<SourceLine> reference = {};
+};
+
+// That the graphs of all outputs and gradients are equal.
+struct Proof {
+  std::string method;
+  double error_chance = 0;
+};
+
 struct ExampleReport {
   struct Input {
+    static Input of(const Leaf& leaf, const Layout& layout);
+
     std::string name;
     Layout layout;
     bool constant;
@@ -57,6 +82,9 @@ struct ExampleReport {
   std::vector<Input> inputs;
   Findings findings;
   std::vector<std::string> notes;
+  std::optional<Proof> proof;
+  std::vector<std::string> fusions;  // that were expanded in the graphs
+  std::optional<Divergence> divergence;
   // What stopped the check, if anything did.
   Verdict failure = Verdict::kBitwise;
   std::string reason;

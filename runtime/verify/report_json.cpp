@@ -24,10 +24,34 @@ Json finding_json(const Finding& finding) {
   return json;
 }
 
+Json place_json(const std::vector<SourceLine>& lines) {
+  const auto line_json = [](const SourceLine& line) {
+    return Json{{"file", line.file}, {"line", line.line}};
+  };
+  Json json = line_json(lines[0]);
+  json["callers"] = Json::array();
+  for (std::size_t i = 1; i < lines.size(); ++i) json["callers"].push_back(line_json(lines[i]));
+  return json;
+}
+
+Json divergence_json(const Divergence& divergence) {
+  Json json{{"operation", divergence.operation}, {"reason", divergence.reason}};
+  if (!divergence.implementation.empty()) json["implementation"] = place_json(divergence.implementation);
+  if (!divergence.reference.empty()) json["reference"] = place_json(divergence.reference);
+  return json;
+}
+
 Json example_json(const ExampleReport& example) {
   Json json{{"function", example.function}, {"example", example.example}};
   json["verdict"] = to_string(example.verdict());
   if (!example.reason.empty()) json["reason"] = example.reason;
+  if (!example.fusion_of.empty()) json["fusion_of"] = example.fusion_of;
+  if (example.proof) {
+    json["proof"] = {{"method", example.proof->method},
+                     {"error_chance", example.proof->error_chance},
+                     {"fusions", example.fusions}};
+  }
+  if (example.divergence) json["divergence"] = divergence_json(*example.divergence);
   json["notes"] = example.notes;
   for (const char* list : {"inputs", "outputs", "gradients"}) json[list] = Json::array();
   for (const ExampleReport::Input& input : example.inputs) {
@@ -42,7 +66,8 @@ Json example_json(const ExampleReport& example) {
 }  // namespace
 
 std::string Report::json() const {
-  Json json{{"verdict", to_string(verdict())}, {"seed", seed}, {"checks", Json::array()}};
+  Json json{
+      {"verdict", to_string(verdict())}, {"seed", seed}, {"command", command}, {"checks", Json::array()}};
   for (const ExampleReport& example : examples) json["checks"].push_back(example_json(example));
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }

@@ -13,6 +13,7 @@
 #include "ad/ops/accumulate.h"
 #include "ad/ops/convert.h"
 #include "fusion/fusions.h"
+#include "graph_support.h"
 #include "numeric/against_tape.h"
 #include "tape/graph.h"
 #include "tape/pairing.h"
@@ -170,6 +171,7 @@ class Runtime final : public TensorSupport {
   void check_fusions(const Context& context, std::vector<ExampleReport>& reports) override {
     verify::check_fusions(context, reports);
   }
+  GraphSupport& graphs() override { return graph_support(); }
 
  private:
   std::unique_ptr<Graph> forward_;

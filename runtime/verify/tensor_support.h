@@ -16,6 +16,7 @@ class Subject;
 struct Context;
 struct ExampleReport;
 struct TapeFindings;
+class GraphSupport;
 
 // An empty name leaves that property alone.
 struct Placement {
@@ -55,6 +56,7 @@ class TensorSupport {
   virtual void check_against_tape(const Subject& subject, Findings& outputs, TapeFindings& by_tape) = 0;
   // Appends a report for each fusion that has run since the last call.
   virtual void check_fusions(const Context& context, std::vector<ExampleReport>& reports) = 0;
+  virtual GraphSupport& graphs() = 0;
 };
 
 }  // namespace ad::detail::verify

@@ -24,14 +24,14 @@ concept Optional = requires(T value) {
 };
 
 template <class T>
-concept TupleLike = !Sequence<T> && !Complex<T> && requires { std::tuple_size<T>::value; };
+concept TupleLike = !Indexable<T> && !Complex<T> && requires { std::tuple_size<T>::value; };
 
 // A view such as std::span. Its elements are someone else's.
 template <class T>
 concept View = requires { typename T::element_type; };
 
 template <class T>
-concept Composite = HasFields<T> || Sequence<T> || Complex<T> || Optional<T> || TupleLike<T>;
+concept Composite = HasFields<T> || Indexable<T> || Complex<T> || Optional<T> || TupleLike<T>;
 
 // A tensor, whose own `accumulate` is found through its namespace.
 template <class T>
@@ -51,7 +51,7 @@ void clear(T& adjoint) {
     Fields<T>::parameters([](const char*, auto& part) { ad::clear(part); }, adjoint);
   } else if constexpr (detail::Optional<T>) {
     if (adjoint) ad::clear(*adjoint);
-  } else if constexpr (detail::Sequence<T> && !detail::View<T>) {
+  } else if constexpr (detail::Indexable<T> && !detail::View<T>) {
     for (auto&& part : adjoint) ad::clear(part);
   } else if constexpr (detail::TupleLike<T>) {
     std::apply([](auto&... parts) { (ad::clear(parts), ...); }, adjoint);

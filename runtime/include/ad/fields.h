@@ -23,7 +23,7 @@ template <class T>
 concept HasFields = requires { sizeof(Fields<std::remove_cv_t<T>>); };
 
 template <class T>
-concept Sequence = !HasFields<T> && requires(T& sequence) {
+concept Indexable = !HasFields<T> && requires(T& sequence) {
   std::size(sequence);
   sequence[0];
 };
@@ -55,7 +55,7 @@ void walk(const std::string& name, Visit& visit, First& first, Rest&... rest) {
     if constexpr (WithConstants && requires { List::constants(descend, first, rest...); }) {
       List::constants(descend, first, rest...);
     }
-  } else if constexpr (Sequence<First>) {
+  } else if constexpr (Indexable<First>) {
     (require_length(name, rest, std::size(first)), ...);
     for (std::size_t i = 0; i < std::size(first); ++i) {
       walk<WithConstants>(dotted(name, std::to_string(i)), visit, first[i], rest[i]...);

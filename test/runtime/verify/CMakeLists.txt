@@ -2,3 +2,4 @@ adtool_add_doctest(verifier_test SOURCES numbers_test.cpp tensors_test.cpp train
 target_include_directories(verifier_test PRIVATE "${PROJECT_SOURCE_DIR}/runtime")
 adtool_add_test(verifier_on_many_seeds_test COMMAND ${CMAKE_COMMAND} -E env TIMES_THE_SEEDS=10 $<TARGET_FILE:verifier_test>)
 adtool_mark_long(verifier_on_many_seeds_test)
+add_subdirectory(structure)

@@ -42,7 +42,7 @@ void for_each_leaf(const Visit& visit, First& first, Rest&... rest) {
     [&]<std::size_t... I>(std::index_sequence<I...>) {
       (descend(std::integral_constant<std::size_t, I>()), ...);
     }(std::make_index_sequence<std::tuple_size_v<T>>());
-  } else if constexpr (Sequence<T>) {
+  } else if constexpr (Indexable<T>) {
     if constexpr (!std::is_integral_v<std::iter_value_t<decltype(std::cbegin(first))>>) {
       (require_same_length(std::size(first), std::size(rest)), ...);
       for (std::size_t i = 0; i < std::size(first); ++i) detail::for_each_leaf(visit, first[i], rest[i]...);

@@ -132,7 +132,7 @@ class LeafCollector {
       numbers(Leaf::Kind::kInteger).integers.push_back(static_cast<double>(value));
     } else if constexpr (HasFields<T> && !std::is_const_v<T>) {
       walk_fields(value);
-    } else if constexpr (Sequence<T>) {
+    } else if constexpr (Indexable<T>) {
       walk_sequence(value);
     } else if constexpr (requires { std::tuple_size<T>::value; }) {
       path_.push_back({nullptr, 0, false});

@@ -1,0 +1,3 @@
+adtool_add_doctest(structure_test SOURCES capture_test.cpp indexing_test.cpp proofs_test.cpp
+                   LIBRARIES ad::verify_tensors op_cases)
+target_include_directories(structure_test PRIVATE "${PROJECT_SOURCE_DIR}/runtime" ../..)
