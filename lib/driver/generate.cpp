@@ -14,6 +14,7 @@
 #include "adtool/emit/explanation.h"
 #include "adtool/emit/files.h"
 #include "adtool/frontend/parse.h"
+#include "adtool/frontend/survey.h"
 #include "adtool/frontend/taped_source.h"
 #include "adtool/transform/differentiate.h"
 
@@ -81,7 +82,7 @@ std::string global_type(const ir::Variable* variable) {
                                 : ir::spell(type, true);
 }
 
-EntryPoint describe(const ir::Output::Interface& interface, bool exports_passes) {
+EntryPoint describe(const ir::Output& output, const ir::Output::Interface& interface, bool exports_passes) {
   const ir::Function& function = *interface.entry->function;
   EntryPoint point{.name = (function.scope.empty() ? "" : function.scope + "::") + interface.entry->name,
                    .result_type = ir::spell(function.result, true),
@@ -96,6 +97,17 @@ EntryPoint describe(const ir::Output::Interface& interface, bool exports_passes)
     point.parameters.push_back({parameter->name, global_type(parameter),
                                 interface.adjoints[i] != nullptr ? global_type(interface.adjoints[i]) : "",
                                 interface.is_written[i]});
+  }
+  const auto is_its_backward = [&](const ir::Function* each) {
+    return each->name == interface.entry->name + "_backward" && each->is_exported &&
+           each->where == function.where;
+  };
+  if (const auto backward = std::ranges::find_if(output.functions, is_its_backward);
+      backward != output.functions.end()) {
+    for (const ir::Variable* parameter : (*backward)->parameters)
+      point.backward_parameters.push_back(parameter->name);
+  } else {
+    point.has_backward = false;
   }
   return point;
 }
@@ -140,7 +152,7 @@ std::optional<Generated> compile(const GenerateOptions& options) {
     if (options.explains) generated.explanation = emit::explain(module, output);
     generated.walks = files.walks;
     for (const ir::Output::Interface& interface : output.interfaces)
-      generated.entry_points.push_back(describe(interface, files.exports_passes));
+      generated.entry_points.push_back(describe(output, interface, files.exports_passes));
 
     // C++ can refuse what the IR allows, such as naming a private type. The user should hear it from us.
     const std::vector<frontend::SourceFile> written = {{folder / generated.header_name, generated.header},
@@ -184,6 +196,12 @@ std::optional<std::string> rewrite_for_scalar_tape(const fs::path& file,
   frontend::Request request{file, {}, {}, flags};
   request.flags.insert(request.flags.end(), {"-isystem", runtime_include_directory().string()});
   return on_large_stack([&] { return frontend::taped_source(request); });
+}
+
+frontend::Survey survey_file(const fs::path& file, const std::vector<std::string>& flags) {
+  frontend::Request request{file, {}, {}, flags};
+  request.flags.insert(request.flags.end(), {"-isystem", runtime_include_directory().string()});
+  return on_large_stack([&] { return frontend::survey(request); });
 }
 
 }  // namespace adtool

@@ -121,7 +121,7 @@ class BeforeFolderExists : public llvm::vfs::ProxyFileSystem {
 }  // namespace
 
 std::vector<std::string> command_line(const Request& request, const std::filesystem::path& file,
-                                      std::vector<std::string> extra) {
+                                      std::vector<std::string> extra, Language language) {
   std::vector<std::string> words = {ADTOOL_CLANG_PATH,
                                     "--driver-mode=g++",
                                     "-fsyntax-only",
@@ -134,9 +134,9 @@ std::vector<std::string> command_line(const Request& request, const std::filesys
   llvm::append_range(words, request.flags);
   llvm::append_range(words, std::move(extra));
   // Kernels are not differentiated, but a .cu file's plain functions are.
-  if (request.model.extension() == ".cu")
+  if (language == Language::kCpp && request.model.extension() == ".cu")
     words.insert(words.end(), {"-D__host__=", "-D__device__=", "-D__global__=", "-D__forceinline__=inline"});
-  words.insert(words.end(), {"-x", "c++", "--", file.string()});
+  words.insert(words.end(), {"-x", language == Language::kCuda ? "cuda" : "c++", "--", file.string()});
   return words;
 }
 

@@ -1,6 +1,23 @@
 include(link_line.cmake)
 adtool_link_line(plain_libraries ad_verify)
 adtool_link_line(tensor_libraries ad_verify_tensors)
+if(ADTOOL_CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  adtool_link_line(cuda_libraries CUDA::cudart_static)
+  list(PREPEND cuda_libraries "-L${CUDAToolkit_LIBRARY_DIR}" "-Wl,-rpath,${CUDAToolkit_LIBRARY_DIR}")
+  set(cuda_compiler "${CMAKE_CUDA_COMPILER}")
+  foreach(architecture IN LISTS CMAKE_CUDA_ARCHITECTURES)
+    if(architecture MATCHES "^([0-9]+[a-z]?)(-.*)?$")
+      list(APPEND cuda_flags "-gencode=arch=compute_${CMAKE_MATCH_1},code=[compute_${CMAKE_MATCH_1},sm_${CMAKE_MATCH_1}]")
+    elseif(architecture)
+      list(APPEND cuda_flags "-arch=${architecture}")
+    endif()
+  endforeach()
+  if(CMAKE_CUDA_HOST_COMPILER)
+    list(APPEND cuda_flags "-ccbin=${CMAKE_CUDA_HOST_COMPILER}")
+  endif()
+  cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH cuda_toolkit)
+endif()
 separate_arguments(check_flags NATIVE_COMMAND "${CMAKE_CXX_FLAGS}")
 if(ADTOOL_SANITIZE)
   list(APPEND check_flags "-fsanitize=${ADTOOL_SANITIZE}" -fno-sanitize-recover=all)
@@ -11,7 +28,11 @@ file(GENERATE OUTPUT "$<CONFIG>/build_settings.h" INPUT "${CMAKE_CURRENT_BINARY_
 add_library(adtool_verify STATIC
   check_plan.cpp
   check_source.cpp
+  edits.cpp
   files.cpp
+  given_files.cpp
+  implementation.cpp
+  mirror.cpp
   process.cpp
   program_folder.cpp
   scalar_tape.cpp

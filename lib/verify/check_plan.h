@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,10 +16,13 @@ struct CheckPlan {
   std::filesystem::path model;
   std::filesystem::path main_source;
   std::vector<std::filesystem::path> other_sources;
-  std::filesystem::path tape_source;                 // of the program for the scalar tape, if there is one
+  std::set<std::filesystem::path>
+      cuda_files;                     // those of them that need nvcc, with the headers that they include
+  std::filesystem::path tape_source;  // of the program for the scalar tape, if there is one
   std::vector<std::filesystem::path> quote_folders;  // searched for `#include "..."`
   std::vector<std::string> flags;                    // that the model was parsed with
   bool uses_tensors = false;
+  bool uses_cuda = false;  // a file of --impl is CUDA
 };
 
 CheckPlan plan_check(const VerifyOptions& options, const std::filesystem::path& folder);

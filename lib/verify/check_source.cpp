@@ -4,8 +4,8 @@
 #include <sstream>
 #include <stdexcept>
 
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/raw_ostream.h>
 
 namespace adtool {
 namespace {
@@ -61,6 +61,26 @@ void write_parameters(std::ostream& out, const EntryPoint& entry, Side side) {
       << listed(side == Side::kCheck ? adjoint_types : types) << ">;\n";
 }
 
+// Whether it takes its Saved struct by value is left to the compiler.
+void write_backward(std::ostream& out, const EntryPoint& entry, const Words& adjoints) {
+  Words passed_on;
+  for (std::size_t i = 0; i < entry.parameters.size(); ++i) {
+    if (llvm::is_contained(entry.backward_parameters, entry.parameters[i].name))
+      passed_on.push_back(passed(entry.parameters[i].type, "a", i));
+  }
+  const auto call = [&](const char* saved) {
+    return global(entry.name) + "_backward(" +
+           listed(passed_on + Words{saved} + (entry.result_type == "void" ? Words() : Words{"seed"}) +
+                  adjoints) +
+           ")";
+  };
+  const std::string moving = call("std::move(saved)");
+  const std::string keeping = call("saved");
+  out << "  static void backward(auto& a, auto& saved, auto& seed, auto& d)\n    requires requires { "
+      << moving << "; } || requires { " << keeping << "; } {\n    if constexpr (requires { " << moving
+      << "; }) " << moving << ";\n    else " << keeping << ";\n  }\n";
+}
+
 void write_entries(std::ostream& out, const EntryPoint& entry, Side side) {
   Words arguments;
   Words adjoints;
@@ -86,12 +106,17 @@ void write_entries(std::ostream& out, const EntryPoint& entry, Side side) {
     out << "  using Saved = " << entry.saved_type << ";\n"
         << "  static auto forward(auto& a, auto& saved) requires requires { " << forward << "; } {\n    "
         << returning(entry, forward) << "\n  }\n";
+    if (entry.has_backward && entry.uses_tensors) write_backward(out, entry, adjoints);
   }
-  // A result that holds no real number takes no seed.
-  out << "  static auto vjp(auto& a, auto& seed, auto& d) requires requires { " << seeded << "; } {\n    "
-      << returning(entry, seeded) << "\n  }\n"
-      << "  static auto vjp(auto& a, auto& seed, auto& d) {\n    "
-      << returning(entry, call("_vjp", arguments + adjoints)) << "\n  }\n";
+  if (entry.has_vjp) {
+    // A result that holds no real number takes no seed.
+    out << "  static auto vjp(auto& a, auto& seed, auto& d) requires requires { " << seeded << "; } {\n    "
+        << returning(entry, seeded) << "\n  }\n"
+        << "  static auto vjp(auto& a, auto& seed, auto& d) {\n    "
+        << returning(entry, call("_vjp", arguments + adjoints)) << "\n  }\n";
+  } else {
+    out << "  static constexpr bool kLacksVjp = true;\n";
+  }
   if (entry.has_grad) {
     out << "  static auto grad(auto& a, auto& d) {\n    "
         << returning(entry, call("_grad", arguments + adjoints)) << "\n  }\n";
@@ -102,16 +127,11 @@ bool can_make_inputs(const EntryPoint& entry) {
   return entry.examples.empty() && entry.is_callable && !entry.uses_tensors;
 }
 
-std::string string_literal(const std::string& text) {
-  std::string literal;
-  llvm::raw_string_ostream(literal).write_escaped(text);
-  return '"' + literal + '"';
-}
-
 // All that comes before `main`.
 void write_examples(std::ostream& out, const std::vector<EntryPoint>& entry_points, const Words& includes,
                     const std::string& fields, Side side) {
-  out << "#include <ad/detail/verify/check.h>\n\n#define main main_of_the_model\n";
+  out << (side == Side::kCheck ? "#include <ad/detail/verify/branch.h>\n" : "")
+      << "#include <ad/detail/verify/check.h>\n\n#define main main_of_the_model\n";
   for (const std::string& file : includes) {
     if (file.find_first_of("\"\n\r") != std::string::npos) {
       throw std::runtime_error("cannot #include '" + file + "': rename it without quotes and line breaks");
@@ -157,17 +177,31 @@ bool has_scalar_tape(const std::vector<EntryPoint>& entry_points) {
   });
 }
 
-std::string check_source(const Generated& generated, const std::vector<std::string>& includes,
-                         const std::string& fields, const std::string& tape_obstacle) {
-  const std::vector<EntryPoint>& entry_points = generated.entry_points;
+std::string check_source(const Generated& generated, const CheckPlan& plan,
+                         const Implementation& implementation, const std::vector<WatchedBranch>& branches,
+                         const std::string& tape_obstacle) {
   std::ostringstream out;
   out << "// Written by `adtool verify`: checks a model's derivatives on its examples.\n";
-  write_examples(out, entry_points, includes, fields, Side::kCheck);
-  out << "int main(int argc, char** argv) {\n  ad::detail::verify::Setting setting;\n";
-  if (uses_tensors(entry_points)) out << "  setting.tensors = ad::detail::verify::tensor_support();\n";
+  write_examples(out, generated.entry_points, implementation.includes, implementation.declarations,
+                 Side::kCheck);
+  out << "int main(int argc, char** argv) {\n  using Kind = ad::detail::verify::Branch::Kind;\n"
+      << "  ad::detail::verify::Setting setting;\n  static const ad::detail::verify::Branch kBranches[] = "
+         "{\n";
+  for (const WatchedBranch& branch : branches) {
+    out << "      {Kind::" << branch.kind << ", " << string_literal(branch.file.string()) << ", "
+        << branch.line << ", " << string_literal(branch.text) << "},\n";
+  }
+  out << "      {}};\n  setting.branches = {kBranches, " << branches.size() << "};\n";
+  for (const Implementation::Note& note : implementation.notes)
+    out << "  setting.notes.push_back({" << string_literal(note.function) << ", " << string_literal(note.text)
+        << "});\n";
+  // Only a written project has these.
+  out << "#ifdef ADTOOL_SOURCES_HASH\n  static const ad::detail::verify::Source kSources[] = {\n"
+      << "#include \"adtool_sources.inc\"\n  };\n  setting.sources = kSources;\n#endif\n";
+  if (plan.uses_tensors) out << "  setting.tensors = ad::detail::verify::tensor_support();\n";
   if (!tape_obstacle.empty()) {
     out << "  setting.tape_obstacle = " << string_literal(tape_obstacle) << ";\n";
-  } else if (has_scalar_tape(entry_points)) {
+  } else if (!plan.tape_source.empty()) {
     out << "  setting.tape_program = \"adtool_tape\";\n";
   }
   if (!generated.straight_through.empty())

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "adtool/driver/generate.h"
+#include "mirror.h"
 
 namespace adtool {
 
@@ -13,10 +14,10 @@ bool uses_tensors(const std::vector<EntryPoint>& entry_points);
 // Whether there is plain C++ to check, and nothing else.
 bool has_scalar_tape(const std::vector<EntryPoint>& entry_points);
 
-// `includes` are the names of the files that declare both sides, and `fields` any ad::Fields that they lack.
 // `tape_obstacle` says why the program for the scalar tape could not be built.
-std::string check_source(const Generated& generated, const std::vector<std::string>& includes,
-                         const std::string& fields, const std::string& tape_obstacle);
+std::string check_source(const Generated& generated, const CheckPlan& plan,
+                         const Implementation& implementation, const std::vector<WatchedBranch>& branches,
+                         const std::string& tape_obstacle);
 
 // The program for the scalar tape, before it is rewritten. It binds the same examples to the model alone.
 std::string tape_source(const Generated& generated, const std::string& model);

@@ -1,5 +1,6 @@
 #include "files.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <fstream>
@@ -27,6 +28,14 @@ void write_whole_file(const std::filesystem::path& file, const std::string& text
   stream << text;
   stream.close();
   if (!stream) fail("cannot write", file);
+}
+
+std::filesystem::path located(const std::filesystem::path& file) {
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(file).parent_path()) / file.filename();
+}
+
+bool is_within(const std::filesystem::path& file, const std::filesystem::path& folder) {
+  return std::ranges::mismatch(folder, file).in1 == folder.end();
 }
 
 TemporaryFolder::TemporaryFolder(const std::filesystem::path& parent) {

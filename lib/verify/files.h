@@ -1,4 +1,4 @@
-// Whole-file reads and writes, and a folder that removes itself. All throw std::runtime_error.
+// Whole-file reads and writes, paths, and a folder that removes itself. All throw std::runtime_error.
 #pragma once
 
 #include <filesystem>
@@ -8,6 +8,10 @@ namespace adtool {
 
 std::string read_whole_file(const std::filesystem::path& file);
 void write_whole_file(const std::filesystem::path& file, const std::string& text);
+
+// Absolute. Keeps the file's own name, even if it is a link, since `#include` looks beside that name.
+std::filesystem::path located(const std::filesystem::path& file);
+bool is_within(const std::filesystem::path& file, const std::filesystem::path& folder);
 
 class TemporaryFolder {
  public:

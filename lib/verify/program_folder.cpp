@@ -2,12 +2,17 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 #include <sstream>
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/SHA256.h>
 
 #include "adtool/driver/resources.h"
 #include "build_settings.h"
 #include "files.h"
+#include "mirror.h"
 #include "toolchain.h"
 
 namespace adtool {
@@ -15,8 +20,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_within(const fs::path& file, const fs::path& folder) {
-  return std::ranges::mismatch(folder, file).in1 == folder.end();
+// The inside of a quoted CMake argument that stands for exactly `text`.
+std::string escaped(const std::string& text) {
+  std::string result;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text.compare(i, 2, "$<") == 0) {
+      result += "$<1:$>";
+      continue;
+    }
+    if (std::string_view("\\\"$;").find(text[i]) != std::string_view::npos) result += '\\';
+    result += text[i];
+  }
+  return result;
 }
 
 // Where each file goes. The user's files keep their places under the folder that they all share, so that
@@ -30,10 +45,16 @@ class Places {
     }
   }
 
-  [[nodiscard]] fs::path of(const fs::path& path) const {
+  [[nodiscard]] fs::path of(const fs::path& copy) const {
+    const fs::path path = original_of(plan_, copy);
     const bool generated = is_within(path, plan_.folder);
     const fs::path relative = path.lexically_relative(generated ? plan_.folder : root_);
     return (fs::path(generated ? "check" : "model") / relative).lexically_normal();
+  }
+
+  // For the inside of a quoted argument.
+  [[nodiscard]] std::string in_cmake(const fs::path& path) const {
+    return "${CMAKE_CURRENT_SOURCE_DIR}/" + escaped(of(path).generic_string());
   }
 
   // An include folder must exist in the copy too, even if it is above every file.
@@ -51,20 +72,6 @@ class Places {
   fs::path root_;
 };
 
-// The inside of a quoted CMake argument that stands for exactly `text`.
-std::string escaped(const std::string& text) {
-  std::string result;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text.compare(i, 2, "$<") == 0) {
-      result += "$<1:$>";
-      continue;
-    }
-    if (std::string_view("\\\"$;").find(text[i]) != std::string_view::npos) result += '\\';
-    result += text[i];
-  }
-  return result;
-}
-
 struct Flags {
   std::vector<fs::path> include_folders;
   std::vector<std::string> options;
@@ -81,7 +88,8 @@ Flags portable_flags(const CheckPlan& plan) {
     }
     if (word.starts_with("-I") || word.starts_with("-iquote")) {
       const fs::path folder = fs::weakly_canonical(fs::absolute(word.substr(word[1] == 'I' ? 2 : 7)));
-      flags.include_folders.push_back(folder.has_filename() ? folder : folder.parent_path());
+      flags.include_folders.push_back(
+          original_of(plan, folder.has_filename() ? folder : folder.parent_path()));
     } else if (std::ranges::any_of(std::array{"-D", "-U", "-std=", "-f", "-m", "-O"},
                                    [&](const char* prefix) { return word.starts_with(prefix); })) {
       flags.options.push_back(word);
@@ -92,19 +100,18 @@ Flags portable_flags(const CheckPlan& plan) {
 
 void write_target(std::ostream& out, const char* name, const std::vector<fs::path>& sources,
                   const CheckPlan& plan, const Places& places, const Flags& flags) {
-  const auto here = [&](const fs::path& path) {
-    return "${CMAKE_CURRENT_SOURCE_DIR}/" + escaped(places.of(path).generic_string());
-  };
   out << "\nadd_executable(" << name;
-  for (const fs::path& source : sources) out << "\n  \"" << here(source) << '"';
+  for (const fs::path& source : sources) out << "\n  \"" << places.in_cmake(source) << '"';
   out << ")\ntarget_link_libraries(" << name << " PRIVATE "
       << (plan.uses_tensors ? "ad::verify_tensors" : "ad::verify") << ")\n";
   for (const fs::path& folder : flags.include_folders) {
-    out << "target_include_directories(" << name << " PRIVATE \"" << here(folder) << "\")\n";
+    out << "target_include_directories(" << name << " PRIVATE \"" << places.in_cmake(folder) << "\")\n";
   }
   out << "target_compile_options(" << name << " PRIVATE -UNDEBUG";
   for (const std::string& flag : check_flags(plan)) out << ' ' << flag;
-  for (const fs::path& folder : plan.quote_folders) out << "\n  \"-iquote" << here(folder) << '"';
+  for (const fs::path& folder : plan.quote_folders) {
+    if (original_of(plan, folder) == folder) out << "\n  \"-iquote" << places.in_cmake(folder) << '"';
+  }
   for (const std::string& option : flags.options) out << "\n  \"" << escaped(option) << '"';
   out << ")\n";
   for (const std::string& option : flags.options) {
@@ -113,7 +120,56 @@ void write_target(std::ostream& out, const char* name, const std::vector<fs::pat
   }
 }
 
-std::string project_text(const CheckPlan& plan, const Places& places, const Flags& flags) {
+// A target of its own, since nvcc takes few of the C++ compiler's options.
+void write_kernels(std::ostream& out, const std::vector<fs::path>& sources, const CheckPlan& plan,
+                   const Places& places, const Flags& flags) {
+  out << "\nif(NOT ADTOOL_CUDA)\n  message(FATAL_ERROR \"This check has CUDA sources, and so needs "
+         "nvcc\")\nendif()\n"
+      << "find_package(CUDAToolkit REQUIRED)\nset(kernels";
+  for (const fs::path& source : sources) out << "\n  \"" << places.in_cmake(source) << '"';
+  out << ")\nset_source_files_properties(${kernels} PROPERTIES LANGUAGE CUDA)\n"
+      << "add_library(adtool_kernels OBJECT ${kernels})\n"
+      << "target_include_directories(adtool_kernels PRIVATE adtool/runtime/include";
+  for (const fs::path& folder : llvm::concat<const fs::path>(plan.quote_folders, flags.include_folders))
+    out << "\n  \"" << places.in_cmake(folder) << '"';
+  out << ")\ntarget_compile_options(adtool_kernels PRIVATE -UNDEBUG --expt-relaxed-constexpr -w -O0 "
+         "-Xcompiler="
+      << llvm::join(check_flags(plan), ",");
+  for (const std::string& option : flags.options) {
+    if (option.starts_with("-D") || option.starts_with("-U")) out << "\n  \"" << escaped(option) << '"';
+  }
+  out << ")\ntarget_link_libraries(adtool_check PRIVATE adtool_kernels CUDA::cudart_static)\n";
+}
+
+// Tells the program the hashes of the files that it is built from, and of those that they were copied from.
+// They are in a definition too, so that a change which keeps a file's date still compiles everything again.
+void write_hashes(std::ostream& out, const CheckPlan& plan, const Places& places,
+                  const std::set<fs::path>& files) {
+  out << "\nfile(READ check/adtool_originals.inc hashes)\nforeach(source";
+  for (const fs::path& file : files) out << "\n    \"" << places.in_cmake(file) << '"';
+  out << ")\n  file(SHA256 \"${source}\" hash)\n"
+      << "  string(APPEND hashes \"{R\\\"path(${source})path\\\", \\\"${hash}\\\", false},\\n\")\n"
+      << "  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS \"${source}\")\nendforeach()\n"
+      << "file(CONFIGURE OUTPUT hashes/adtool_sources.inc CONTENT @hashes@ @ONLY)\n"
+      << "target_include_directories(adtool_check PRIVATE \"${CMAKE_CURRENT_BINARY_DIR}/hashes\")\n"
+      << "string(SHA256 hash \"${hashes}\")\n"
+      << "set_property(TARGET adtool_check" << (plan.cuda_files.empty() ? "" : " adtool_kernels")
+      << " APPEND PROPERTY COMPILE_DEFINITIONS ADTOOL_SOURCES_HASH=${hash})\n";
+}
+
+std::string hashes_of_originals(const CheckPlan& plan, const std::set<fs::path>& files) {
+  std::string text;
+  for (const fs::path& file : files) {
+    if (is_within(file, plan.folder)) continue;
+    const std::string hash = llvm::toHex(
+        llvm::SHA256::hash(llvm::arrayRefFromStringRef(read_whole_file(file))), /*LowerCase=*/true);
+    text += '{' + string_literal(file.string()) + ", \"" + hash + "\", true},\n";
+  }
+  return text;
+}
+
+std::string project_text(const CheckPlan& plan, const Places& places, const Flags& flags,
+                         const std::set<fs::path>& files) {
   std::ostringstream out;
   out << "# Written by `adtool verify`. To run the check:\n"
       << "#   cmake -S . -B build && cmake --build build --parallel 4 && build/adtool_check\n"
@@ -124,11 +180,17 @@ std::string project_text(const CheckPlan& plan, const Places& places, const Flag
       << "if(NOT CMAKE_BUILD_TYPE)\n  set(CMAKE_BUILD_TYPE Release)\nendif()\n\n"
       << (plan.uses_tensors
               ? "list(APPEND CUDNN_FRONTEND_ROOT \"${CMAKE_CURRENT_SOURCE_DIR}/cudnn-frontend\")\n"
-                "include(adtool/cmake/cuda.cmake)\nadd_subdirectory(adtool/runtime)\n"
-              : "add_subdirectory(adtool/runtime/verify)\n");
-  std::vector<fs::path> sources = plan.other_sources;
-  sources.insert(sources.begin(), plan.main_source);
+              : "")
+      << (plan.uses_tensors || plan.uses_cuda ? "include(adtool/cmake/cuda.cmake)\n" : "")
+      << (plan.uses_tensors ? "add_subdirectory(adtool/runtime)\n"
+                            : "add_subdirectory(adtool/runtime/verify)\n");
+  std::vector<fs::path> sources{plan.main_source};
+  std::vector<fs::path> kernels;
+  for (const fs::path& source : plan.other_sources)
+    (frontend::is_cuda(source) ? kernels : sources).push_back(source);
   write_target(out, "adtool_check", sources, plan, places, flags);
+  if (!kernels.empty()) write_kernels(out, kernels, plan, places, flags);
+  write_hashes(out, plan, places, files);
   if (!plan.tape_source.empty()) {
     write_target(out, "adtool_tape", {plan.tape_source}, plan, places, flags);
     out << "add_dependencies(adtool_check adtool_tape)\n";
@@ -145,18 +207,26 @@ void copy_tree(const fs::path& from, const fs::path& to) {
 
 void write_program_folder(const CheckPlan& plan, const fs::path& folder) {
   const fs::path runtime = fs::canonical(runtime_include_directory()).parent_path();
-  std::set<fs::path> files = files_of_check(plan);
-  std::erase_if(files, [&](const fs::path& file) { return is_within(file, runtime / "include"); });
+  std::map<fs::path, fs::path> copies;  // of each original, the file to take
+  for (const fs::path& file : files_of_check(plan)) {
+    const fs::path original = original_of(plan, file);
+    if (!is_within(file, runtime / "include") && (original != file || !copies.contains(file)))
+      copies[original] = file;
+  }
+  const auto originals = llvm::make_first_range(copies);
+  const std::set<fs::path> files(originals.begin(), originals.end());
 
   Places places(plan, files);
   Flags flags = portable_flags(plan);
   std::erase_if(flags.include_folders, [&](const fs::path& path) { return !places.holds_a_file(path); });
   for (const fs::path& path : flags.include_folders) places.cover(path);
 
-  for (const fs::path& file : files) copy_tree(file, folder / places.of(file));
+  for (const auto& [original, file] : copies) copy_tree(file, folder / places.of(original));
+  write_whole_file(folder / "check/adtool_originals.inc", hashes_of_originals(plan, files));
+  if (plan.uses_tensors || plan.uses_cuda)
+    copy_tree(runtime.parent_path() / "cmake", folder / "adtool/cmake");
   if (plan.uses_tensors) {
     copy_tree(runtime, folder / "adtool/runtime");
-    copy_tree(runtime.parent_path() / "cmake", folder / "adtool/cmake");
     const fs::path frontend = build_settings::kCudnnFrontend;
     if (fs::exists(frontend / "cudnn_frontend.h")) {
       for (const fs::directory_entry& entry : fs::directory_iterator(frontend)) {
@@ -168,7 +238,7 @@ void write_program_folder(const CheckPlan& plan, const fs::path& folder) {
     copy_tree(runtime / "include", folder / "adtool/runtime/include");
     copy_tree(runtime / "verify", folder / "adtool/runtime/verify");
   }
-  write_whole_file(folder / "CMakeLists.txt", project_text(plan, places, flags));
+  write_whole_file(folder / "CMakeLists.txt", project_text(plan, places, flags, files));
 }
 
 }  // namespace adtool

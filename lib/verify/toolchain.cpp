@@ -1,11 +1,14 @@
 #include "toolchain.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <stdexcept>
 #include <string_view>
 
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallVector.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Allocator.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/StringSaver.h>
@@ -13,6 +16,7 @@
 #include "adtool/driver/resources.h"
 #include "build_settings.h"
 #include "files.h"
+#include "mirror.h"
 #include "process.h"
 
 namespace adtool {
@@ -43,17 +47,56 @@ Command compiler() {
   return words.empty() ? Command{build_settings::kCompiler} : Command(words.begin(), words.end());
 }
 
+Command search_flags(const CheckPlan& plan) {
+  Command flags{"-I" + runtime_include_directory().string()};
+  for (const fs::path& folder : plan.quote_folders) append(flags, {"-iquote", folder.string()});
+  return flags;
+}
+
 // The user's flags come after `inputs`, where a library has to be.
 Command compiler_command(const CheckPlan& plan, const Command& inputs) {
   Command command = compiler();
   command.emplace_back("-std=c++20");
   append(command, check_flags(plan));
   append(command, split_list(build_settings::kFlags));
-  command.push_back("-I" + runtime_include_directory().string());
-  for (const fs::path& folder : plan.quote_folders) append(command, {"-iquote", folder.string()});
+  append(command, search_flags(plan));
+  if (plan.uses_cuda) append(command, {"-isystem", (cuda_toolkit() / "include").string()});
   append(command, inputs);
   append(command, plan.flags);
   return command;
+}
+
+// nvcc passes its arguments through a shell and splits them at commas, so the user's paths and macros go into
+// files. Its host compiler does all the preprocessing.
+void run_nvcc(const CheckPlan& plan, const fs::path& source, const Command& outputs) {
+  Command host_flags = check_flags(plan);
+  append(host_flags, search_flags(plan));
+  constexpr std::array kOfThePreprocessor{"-I", "-D", "-U", "-iquote", "-isystem", "-idirafter"};
+  for (std::size_t i = 0; i < plan.flags.size(); ++i) {
+    const std::string& flag = plan.flags[i];
+    if (llvm::none_of(kOfThePreprocessor, [&](const char* option) { return flag.starts_with(option); }))
+      continue;
+    host_flags.push_back(flag);
+    if (llvm::is_contained(kOfThePreprocessor, flag) && i + 1 < plan.flags.size())
+      host_flags.push_back(plan.flags[++i]);
+  }
+  std::string quoted;
+  for (const std::string& flag : host_flags) {
+    for (const char letter : flag) quoted.append(llvm::isAlnum(letter) ? 0 : 1, '\\') += letter;
+    quoted += '\n';
+  }
+  const fs::path flags = plan.folder / "host_flags";
+  const fs::path stub = plan.folder / "adtool_kernels.cu";
+  write_whole_file(flags, quoted);
+  write_whole_file(stub, "#include \"" + source.string() + "\"\n");
+
+  Command command{build_settings::kCudaCompiler,   "-std=c++20", "--expt-relaxed-constexpr", "-w",
+                  "-Xcompiler=@" + flags.string(), stub.string()};
+  append(command, split_list(build_settings::kCudaFlags));
+  append(command, outputs);
+  if (run_program(command, plan.folder / "compiler.log").status != 0)
+    throw std::runtime_error("'" + original_of(plan, source).string() +
+                             "' does not compile; nvcc's errors are above");
 }
 
 void run_compiler(const CheckPlan& plan, const Command& inputs, const char* failure) {
@@ -74,8 +117,7 @@ std::set<fs::path> read_dependencies(const fs::path& file) {
     } else if (text[i] != ' ' && text[i] != '\n' && two != "\\\n") {
       word += text[i];
     } else if (!word.empty()) {
-      const fs::path path = fs::absolute(word);
-      files.insert(fs::weakly_canonical(path.parent_path()) / path.filename());
+      files.insert(located(word));
       word.clear();
     }
   }
@@ -86,12 +128,13 @@ std::set<fs::path> read_dependencies(const fs::path& file) {
 void require_model(const CheckPlan& plan, const std::set<fs::path>& files) {
   const auto is_model = [&](const fs::path& file) {
     std::error_code ignored;
-    return fs::equivalent(file, plan.model, ignored);
+    return fs::equivalent(original_of(plan, file), plan.model, ignored);
   };
   if (std::ranges::any_of(files, is_model)) return;
   std::string message = "the implementation does not include '" + plan.model.string() + "'";
   for (const fs::path& file : files) {
-    if (file.filename() == plan.model.filename()) message += " but '" + file.string() + "'";
+    if (file.filename() == plan.model.filename())
+      message += " but '" + original_of(plan, file).string() + "'";
   }
   throw std::runtime_error(message);
 }
@@ -113,6 +156,12 @@ std::vector<std::string> check_flags(const CheckPlan& plan) {
   return flags;
 }
 
+fs::path cuda_toolkit() {
+  if (std::string_view(build_settings::kCudaToolkit).empty())
+    throw std::runtime_error("--impl: this adtool was built without CUDA, so it takes no .cu or .cuh files");
+  return build_settings::kCudaToolkit;
+}
+
 fs::path build_check(const CheckPlan& plan) {
   const std::string object = (plan.folder / "adtool_check.o").string();
   const fs::path dependencies = plan.folder / "adtool_check.d";
@@ -124,9 +173,17 @@ fs::path build_check(const CheckPlan& plan) {
 
   fs::path program = plan.folder / "adtool_check";
   Command inputs{"-o", program.string(), object};
-  for (const fs::path& source : plan.other_sources) inputs.push_back(source.string());
+  for (const fs::path& source : plan.other_sources) {
+    if (frontend::is_cuda(source)) {
+      inputs.push_back((plan.folder / ("adtool_kernels" + std::to_string(inputs.size()) + ".o")).string());
+      run_nvcc(plan, source, {"-c", "-o", inputs.back()});
+    } else {
+      inputs.push_back(source.string());
+    }
+  }
   append(inputs,
          split_list(plan.uses_tensors ? build_settings::kTensorLibraries : build_settings::kPlainLibraries));
+  if (plan.uses_cuda) append(inputs, split_list(build_settings::kCudaLibraries));
   run_compiler(
       plan, inputs,
       "the check does not build; pass any other source that it needs with --impl, and libraries after --");
@@ -151,7 +208,10 @@ std::set<fs::path> files_of_check(const CheckPlan& plan) {
   };
   std::set<fs::path> files = files_of(plan.main_source);
   require_model(plan, files);
-  for (const fs::path& source : plan.other_sources) files.merge(files_of(source));
+  for (const fs::path& source : plan.other_sources) {
+    if (!frontend::is_cuda(source)) files.merge(files_of(source));
+  }
+  files.insert(plan.cuda_files.begin(), plan.cuda_files.end());
   if (!plan.tape_source.empty()) files.insert(plan.tape_source);
   return files;
 }

@@ -1,4 +1,4 @@
-// Drives the C++ compiler that CXX names, or else the one that built adtool.
+// Drives the C++ compiler that CXX names, or else the one that built adtool, and the nvcc that built it.
 #pragma once
 
 #include <filesystem>
@@ -11,6 +11,9 @@ namespace adtool {
 
 // What any build of the check is compiled with, before the user's flags.
 std::vector<std::string> check_flags(const CheckPlan& plan);
+
+// Throws std::runtime_error if adtool was built without CUDA.
+std::filesystem::path cuda_toolkit();
 
 // Builds `source` into the executable of its name without the extension. If it cannot, returns what the
 // compiler said.

@@ -9,6 +9,7 @@ add_library(ad_verify STATIC
   check_example.cpp
   child_process.cpp
   comparison.cpp
+  coverage.cpp
   extrapolation.cpp
   find_inputs.cpp
   input_maker.cpp
@@ -20,6 +21,7 @@ add_library(ad_verify STATIC
   run_checks.cpp
   running.cpp
   serve_tape.cpp
+  stale_sources.cpp
   subject.cpp
   tape_messages.cpp
   tolerance.cpp

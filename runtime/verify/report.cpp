@@ -163,6 +163,9 @@ int Report::exit_status() const {
 std::string Report::text() const {
   std::string text;
   for (const ExampleReport& example : examples) text += example_text(example) + '\n';
+  for (const Untaken& branch : untaken)
+    text += "not taken: " + branch.file + ':' + std::to_string(branch.line) + ": " + branch.reason + '\n';
+  if (!untaken.empty()) text += '\n';
   const Verdict weakest = verdict();
   if (weakest > Verdict::kNumeric && !command.empty()) text += "to reproduce: " + command + '\n';
   text += std::string("verdict: ") + to_string(weakest);

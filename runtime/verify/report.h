@@ -94,16 +94,27 @@ struct ExampleReport {
   [[nodiscard]] Verdict verdict() const;
 };
 
+// A branch that no example took.
+struct Untaken {
+  std::string file;
+  int line;
+  std::string reason;
+};
+
 struct Report {
   std::uint64_t seed = 0;
   std::vector<ExampleReport> examples;
   std::string command = {};  // that repeats this run
+  std::vector<Untaken> untaken = {};
 
   [[nodiscard]] Verdict verdict() const;
   [[nodiscard]] int exit_status() const;
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::string json() const;
 };
+
+// What `--json` prints in place of a report.
+std::string error_json(const std::string& message);
 
 const char* to_string(Verdict verdict);
 const char* to_string(Oracle oracle);

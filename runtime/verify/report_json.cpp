@@ -8,6 +8,10 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+std::string printed(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
 Json described(const std::string& name, const Layout& layout) {
   return {{"name", name}, {"type", layout.type}, {"shape", layout.shape}, {"device", layout.device}};
 }
@@ -69,7 +73,14 @@ std::string Report::json() const {
   Json json{
       {"verdict", to_string(verdict())}, {"seed", seed}, {"command", command}, {"checks", Json::array()}};
   for (const ExampleReport& example : examples) json["checks"].push_back(example_json(example));
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  json["untaken"] = Json::array();
+  for (const Untaken& branch : untaken)
+    json["untaken"].push_back({{"file", branch.file}, {"line", branch.line}, {"reason", branch.reason}});
+  return printed(json);
+}
+
+std::string error_json(const std::string& message) {
+  return printed({{"verdict", to_string(Verdict::kUndecided)}, {"error", message}});
 }
 
 }  // namespace ad::detail::verify

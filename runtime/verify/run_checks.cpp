@@ -10,8 +10,10 @@
 
 #include "ad/detail/verify/check.h"
 #include "check_example.h"
+#include "coverage.h"
 #include "find_inputs.h"
 #include "last_words.h"
+#include "stale_sources.h"
 
 namespace ad::detail::verify {
 namespace {
@@ -138,6 +140,7 @@ void check_made_inputs(Context context, const Placement& placement, std::vector<
     ExampleReport& report = reports.emplace_back();
     report.is_made = true;
     report.example = "made inputs " + std::to_string(points + 1);
+    Coverage::begin_example();
     check_example(context, placement, report);
     if (report.shows_nothing) {
       empty = std::move(report);
@@ -178,6 +181,13 @@ int run_checks(int argc, const char* const* argv, const std::vector<Example>& ex
     return 0;
   }
 
+  if (const std::string stale = staleness(setting.sources); !stale.empty()) {
+    std::fprintf(stderr, "error: %s\n", stale.c_str());
+    if (options.json) std::fputs(error_json(stale).c_str(), stdout);
+    return 1;
+  }
+
+  const Coverage coverage(setting.branches);
   Report report;
   report.seed = options.seed;
   report.command = shell_line(options.command);
@@ -214,12 +224,20 @@ int run_checks(int argc, const char* const* argv, const std::vector<Example>& ex
                           .structural_only = options.structural,
                           .large = options.large,
                           .time_limit = time_limit};
+    const std::size_t first = report.examples.size();
     if (example.make_up != nullptr) {
       check_made_inputs(context, options.placement, report.examples);
     } else {
+      Coverage::begin_example();
       check_example(context, options.placement, report.examples.emplace_back());
     }
+    for (const Note& note : setting.notes) {
+      if (*note.function == 0 ? first == 0 : std::string_view(note.function) == example.function)
+        report.examples[first].notes.emplace_back(note.text);
+    }
+    if (setting.tensors != nullptr) setting.tensors->check_fusions(context, report.examples);
   }
+  coverage.add_to(report);
   if (!last_words.print(render())) {
     std::perror("error: cannot write the report");
     return 1;

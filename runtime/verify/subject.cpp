@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <stdexcept>
 #include <utility>
 
 namespace ad::detail::verify {
@@ -173,8 +174,18 @@ std::vector<Trial> make_trials(const Subject& subject) {
   }
 
   const auto result = outputs.empty() ? vjp.seeds.end() : vjp.seeds.find(outputs[0].name);
-  if (!context.example.has_grad || result == vjp.seeds.end() || result->second.size() != 1) return {vjp};
+  if (!context.example.has_grad || result == vjp.seeds.end() || result->second.size() != 1) {
+    if (context.example.has_vjp) return {vjp};
+    context.enter({Verdict::kUndecided, "checking " + entry_name(context.example, Entry::kGrad) + " alone"});
+    throw std::runtime_error("the result is not one number; define " +
+                             entry_name(context.example, Entry::kVjp));
+  }
   double& result_seed = result->second[0];
+  if (!context.example.has_vjp) {
+    result_seed = 1;
+    vjp.entry = Entry::kGrad;
+    return {vjp};
+  }
   if (result_seed == 1) result_seed = -1;  // or code that ignores the seed would pass
   Trial grad{Entry::kGrad, vjp.seeds, {}, 1 / result_seed};
   for (auto& [name, seed] : grad.seeds) {

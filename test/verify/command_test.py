@@ -2,14 +2,14 @@
 
 import json
 import os
-import re
+import shlex
 import shutil
 import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
-from tool import adtool, checks_of, verdicts_of
+from tool import Case, adtool, checks_of, verdicts_of
 
 MODELS = Path(__file__).parent / "models"
 
@@ -46,38 +46,12 @@ double square_vjp(double x, double d_result, double& d_x) {
   if (fault == "segv") *static_cast<volatile int*>(nullptr) = 0;
   if (fault == "exit") std::exit(0);
   if (fault == "_exit") _exit(0);
+  while (fault == "hang") sleep(1);
   d_x += 2 * x * d_result;
   return x * x;
 }
 double square_grad(double x, double& d_x) { return square_vjp(x, 1, d_x); }
 """
-
-
-class Case(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory(prefix="vérify test $#")
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
-
-    def write(self, name, text):
-        path = self.folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
-        return path
-
-    def expect(self, run, status, words=""):
-        self.assertEqual(run.returncode, status, run.stdout + run.stderr)
-        self.assertIn(words, run.stdout + run.stderr)
-
-    def edited(self, model, pattern, replacement):
-        """Generates the model's derivatives, and changes the first match."""
-        (self.folder / "out").mkdir()
-        self.expect(adtool("generate", model, "-o", self.folder / "out"), 0)
-        source = self.folder / "out" / f"{model.stem}.ad.cpp"
-        text, count = re.subn(pattern, replacement, source.read_text(), count=1)
-        self.assertEqual(count, 1)
-        source.write_text(text)
-        return source
 
 
 class Tensors(Case):
@@ -180,6 +154,16 @@ class PlainCpp(Case):
         run = adtool("verify", model, "--impl", self.write("mine.cpp", SQUARE_BY_HAND), FAULT="_exit")
         self.expect(run, 1, "before it gave a verdict")
 
+    def test_the_report_has_a_command_that_repeats_the_run(self):
+        model = self.write("it's/square.h", SQUARE)
+        source = self.write("mine.cpp", SQUARE_BY_HAND.replace("2 * x", "3 * x"))
+        run = adtool("verify", model, "--impl", source, "--json", "--", "-DTEXT=a b", FAULT="")
+        self.expect(run, 1)
+        self.assertEqual(
+            shlex.split(json.loads(run.stdout)["command"])[-9:],
+            [*run.args[:6], "--seed", "0", "--", "-DTEXT=a b"][-9:],
+        )
+
 
 class WrittenProgram(Case):
     def test_it_builds_alone_and_reports_crashes(self):
@@ -211,6 +195,18 @@ class WrittenProgram(Case):
             self.assertEqual(checks_of(check("exit", "--json"))["square"]["verdict"], "different")
             self.expect(check("", "--device", "cuda"), 3, "has none")
             self.expect(check("", "--seed", "x"), 2, "--seed")
+            self.expect(check("hang", "--time-limit", "1"), 3, "square_vjp did not end within 1 s")
+
+            for changed, advice in (
+                (moved / "model/shared/power.h", "build it again"),
+                (source, "--write-program"),
+            ):
+                text = changed.read_text() if changed.exists() else SQUARE_BY_HAND
+                self.write(changed, text + "\n")
+                self.expect(check(""), 1, advice)
+                self.assertIn(changed.name, json.loads(check("", "--json").stdout)["error"])
+                changed.write_text(text)
+                self.expect(check(""), 0)
 
 
 class BadInput(Case):
@@ -218,7 +214,9 @@ class BadInput(Case):
         model = MODELS / "plain.h"
         self.expect(adtool("verify", model, "--device", "tpu"), 2, "'tpu'")
         self.expect(adtool("verify", model, "--dtype", "int8"), 2, "'int8'")
-        self.expect(adtool("verify", model, "--json", "--write-program", self.folder), 2, "--write-program")
+        self.expect(adtool("verify", model, "--time-limit=-1"), 2, "--time-limit")
+        for option in ("--json", "--structural", "--large", "--time-limit=5"):
+            self.expect(adtool("verify", model, option, "--write-program", self.folder), 2, "--write-program")
 
     def test_files_and_programs_that_are_missing(self):
         model = self.write("square.h", SQUARE)

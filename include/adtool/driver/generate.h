@@ -8,6 +8,10 @@
 
 namespace adtool {
 
+namespace frontend {
+struct Survey;
+}
+
 struct GenerateOptions {
   std::filesystem::path model;
   std::filesystem::path output_directory;  // decides how the output includes the model
@@ -32,8 +36,10 @@ struct EntryPoint {
   std::string result_type;
   std::string saved_type;
   std::vector<Parameter> parameters;
-  std::vector<std::string> examples;  // qualified names of its AD_EXAMPLE functions
-  bool is_callable = false;           // by its name alone
+  std::vector<std::string> backward_parameters = {};  // the names of those of `f_backward`
+  std::vector<std::string> examples;                  // qualified names of its AD_EXAMPLE functions
+  bool is_callable = false;                           // by its name alone
+  bool has_vjp = true, has_backward = true;           // only a hand-written implementation may lack these
   bool has_grad = false;
   bool uses_tensors = false;
 };
@@ -55,6 +61,9 @@ std::optional<Generated> generate(const GenerateOptions& options);
 // The program in `file` with a recording scalar for each floating-point type. Nothing if it has errors.
 std::optional<std::string> rewrite_for_scalar_tape(const std::filesystem::path& file,
                                                    const std::vector<std::string>& flags);
+
+// What the verifier needs to know of a source or a header, in C++ or CUDA.
+frontend::Survey survey_file(const std::filesystem::path& file, const std::vector<std::string>& flags);
 
 // Writes both files into `directory`, each whole or not at all. Throws std::runtime_error.
 void write_files(const Generated& generated, const std::filesystem::path& directory);

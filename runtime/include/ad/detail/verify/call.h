@@ -3,8 +3,10 @@
 
 #include <array>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -39,13 +41,16 @@ class Call {
   // False where `f_forward` is not declared, or takes more than the arguments and its Saved struct.
   [[nodiscard]] virtual bool has_forward() const = 0;
   virtual void run(Entry entry) = 0;
+  // Whether `run_in_halves` can run: `f_forward`, then `between`, then `f_backward` with the seed.
+  [[nodiscard]] virtual bool has_backward() const = 0;
+  virtual void run_in_halves(const std::function<void()>& between) = 0;
   virtual std::vector<Leaf> leaves(Part part) = 0;
 };
 
-// Lives while the model or the implementation runs, each run of which has its own time limit.
+// Lives while the model or the implementation runs, which starts its time limit and makes its branches count.
 class Running {
  public:
-  Running();
+  explicit Running(Entry entry);
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;
   ~Running();
@@ -105,7 +110,7 @@ class CallOf final : public Call {
   [[nodiscard]] bool has_forward() const override { return kHasForward; }
 
   void run(Entry entry) override {
-    const Running running;
+    const Running running(entry);
     if (entry == Entry::kReference) result_.emplace(Function::reference(arguments_));
     if constexpr (kHasForward) {
       if (entry == Entry::kForward) {
@@ -114,10 +119,29 @@ class CallOf final : public Call {
       }
     }
     if constexpr (!requires { Function::kIsReferenceOnly; }) {
-      if (entry == Entry::kVjp) result_.emplace(Function::vjp(arguments_, *seed_, *adjoints_));
+      if constexpr (requires { Function::kLacksVjp; }) {
+        if (entry == Entry::kVjp) throw std::logic_error("the implementation does not define it");
+      } else if (entry == Entry::kVjp) {
+        result_.emplace(Function::vjp(arguments_, *seed_, *adjoints_));
+      }
       if constexpr (Function::kHasGrad) {
         if (entry == Entry::kGrad) result_.emplace(Function::grad(arguments_, *adjoints_));
       }
+    }
+  }
+
+  [[nodiscard]] bool has_backward() const override { return kHasBackward; }
+
+  void run_in_halves([[maybe_unused]] const std::function<void()>& between) override {
+    if constexpr (kHasBackward) {
+      Saved saved{};
+      {
+        const Running running(Entry::kForward);
+        result_.emplace(Function::forward(arguments_, saved));
+      }
+      between();
+      const Running running(Entry::kVjp);
+      Function::backward(arguments_, saved, *seed_, *adjoints_);
     }
   }
 
@@ -141,6 +165,10 @@ class CallOf final : public Call {
   using Saved = typename Function::Saved;
   static constexpr bool kHasForward =
       requires(Arguments& arguments, Saved& saved) { Function::forward(arguments, saved); };
+  static constexpr bool kHasBackward =
+      kHasForward && requires(Arguments& arguments, Saved& saved, Result& seed) {
+        Function::backward(arguments, saved, seed, arguments);
+      };
   static constexpr std::make_index_sequence<std::tuple_size_v<Arguments>> kIndices{};
 
   // A vector that stands behind a pointer cannot grow again, and one that is written holds a seed.
