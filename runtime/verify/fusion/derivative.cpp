@@ -1,7 +1,5 @@
 #include "derivative.h"
 
-#include <algorithm>
-
 #include "ad/host.h"
 #include "ad/ops/arithmetic.h"
 #include "fusions.h"
@@ -99,19 +97,6 @@ void expand_derivative(FusionCall& call) {
 
 void run_derivative_of_reference(FusionCall& call) {
   differentiate(call, /*binds_result=*/false);
-}
-
-void recompute_result(FusionCall& call) {
-  const std::vector<FusionPart> parts = call.arguments();
-  if (std::ranges::none_of(parts, [](const FusionPart& part) { return is_within(part, "result"); })) return;
-  const std::unique_ptr<FusionCall> inner = copy_of(call);
-  inner->run_reference();
-  for (const FusionPart& result : inner->result()) {
-    const FusionPart* given = find_part(parts, result.name);
-    if (given == nullptr || result.kind != Kind::kTensor) continue;
-    if (given->kind == Kind::kTensor) *handle_of(*given) = *handle_of(result);
-    if (given->kind == Kind::kSpec) *static_cast<Spec*>(given->address) = *handle_of(result);
-  }
 }
 
 }  // namespace ad::detail::verify

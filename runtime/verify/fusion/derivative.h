@@ -8,7 +8,4 @@ namespace ad::detail::verify {
 // Adds into the call's adjoints. It does not read a `result` parameter. Throws CannotExpand.
 void run_derivative_of_reference(FusionCall& call);
 
-// Gives a `result` parameter the reference's value on the other arguments.
-void recompute_result(FusionCall& call);
-
 }  // namespace ad::detail::verify
