@@ -34,6 +34,10 @@ void add_graph_report(const GraphReport& graphs, ExampleReport& report) {
   std::string unproved;
   for (const Finding& by_graph : graphs.findings) {
     Finding* finding = report.findings.find(by_graph.name);
+    // Only finite differences can tell whether the tape lost anything.
+    if (graphs.leaves_tape && (by_graph.verdict != Verdict::kStructural || finding == nullptr ||
+                               finding->oracle == Oracle::kFiniteDifferences))
+      continue;
     if (by_graph.verdict == Verdict::kDifferent) {
       report.findings.add(by_graph);
     } else if (by_graph.verdict != Verdict::kStructural) {
@@ -43,6 +47,12 @@ void add_graph_report(const GraphReport& graphs, ExampleReport& report) {
                report.failure == Verdict::kBitwise) {
       finding->verdict = Verdict::kStructural;
     }
+  }
+  if (graphs.leaves_tape && report.verdict() > Verdict::kStructural) report.proof.reset();
+  if (graphs.leaves_tape && report.verdict() <= Verdict::kNumeric) report.divergence.reset();
+  if (graphs.reads_values && report.proof) {
+    report.notes.emplace_back(
+        "the code brings values to the host, so the graphs cover only inputs for which those are the same");
   }
   if (!graphs.narrowing.empty()) {
     report.notes.push_back(graphs.narrowing);

@@ -18,9 +18,11 @@ struct GraphReport {
   // those agree, and otherwise `undecided`.
   std::vector<Finding> findings;
   std::vector<ExampleReport::Input> inputs;
-  std::string obstacle;   // why there are no graphs
-  std::string error;      // what the implementation threw
-  std::string narrowing;  // how it computes in a narrower type than the reference
+  std::string obstacle;       // why there are no graphs
+  std::string error;          // what the implementation threw
+  std::string narrowing;      // how it computes in a narrower type than the reference
+  bool reads_values = false;  // the host saw some of the example's numbers, which are then constants
+  bool leaves_tape = false;   // so the reference's gradient may lack a term
   std::vector<std::string> fusions;
   Proof proof;
   std::optional<Divergence> divergence;

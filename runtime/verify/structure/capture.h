@@ -39,6 +39,7 @@ class Capture final : private Observer {
   Tensor symbolic(const Tensor& like, const std::string& name, Graph::Source values);
   // In row-major order.
   Id values_of(const Tensor& x);
+  SymbolicBackend& backend() { return backend_; }
 
   // Keeps a std::exception in the trace, and lets OutOfReach pass with the line that caused it.
   Trace trace(bool is_on_tape, const std::function<void()>& work);

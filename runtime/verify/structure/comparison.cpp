@@ -66,6 +66,7 @@ class Comparison {
   GraphReport run() {
     const ExpandFusions expand;
     expanded_fusions();
+    if (values_) capture_.backend().allow_downloads();
     std::unique_ptr<Call> first = with_symbols();
     require_reference(trace(true, [&] { first->run(Entry::kReference); }));
     first_.emplace(std::move(first), false);
@@ -83,15 +84,23 @@ class Comparison {
     const std::vector<Leaf>& outputs = first_->outputs();
     const bool is_one_number = !outputs.empty() && context_.access.layout(outputs[0]).size() == 1;
     for (const Entry entry : {Entry::kVjp, Entry::kGrad}) {
-      if (entry == Entry::kVjp ? !true : !context_.example.has_grad || !is_one_number) continue;
+      if (entry == Entry::kVjp ? !context_.example.has_vjp : !context_.example.has_grad || !is_one_number)
+        continue;
       // Adjoints that start non-zero come first, since they show where a term goes.
       for (const bool has_starts : {true, false}) {
+        if (located_ == Verdict::kDifferent && !report_.leaves_tape) break;
         const Run expected = run_reference(entry, has_starts);
         compare(expected, run_derivative(entry, has_starts), entry, has_starts);
         if (forward) compare(expected, *std::exchange(forward, std::nullopt), Entry::kForward, false);
       }
     }
     report_.findings = findings_.all();
+    if (located_ == Verdict::kDifferent && !report_.leaves_tape) {
+      // The others have not had all their trials.
+      std::erase_if(report_.findings,
+                    [](const Finding& finding) { return finding.verdict != Verdict::kDifferent; });
+    }
+    report_.reads_values = capture_.backend().has_downloaded();
     report_.fusions = expanded_fusions();
     report_.proof = {prover_.method(), prover_.error_chance()};
     return report_;
@@ -165,7 +174,9 @@ class Comparison {
     const char* escape = nullptr;
     Trace recorded = trace(true, [&] { escape = tensors_.run_on_tape(*call).escape; });
     require_reference(recorded);
-    if (escape != nullptr) throw OutOfReach{std::string("a value leaves the tape through '") + escape + "'"};
+    if (escape != nullptr && !values_)
+      throw OutOfReach{std::string("a value leaves the tape through '") + escape + "'"};
+    report_.leaves_tape = report_.leaves_tape || escape != nullptr;
     return finish(std::move(recorded), std::move(call), true);
   }
 

@@ -61,10 +61,16 @@ Residue reduce_run(const Field* field, Op op, const Residue* run, Count length) 
 
 void add_products(double& total, const double* a, Count a_stride, const double* b, Count b_stride,
                   Count count) {
-  for (Count i = 0; i < count; ++i) {
+  double sum = 0;
+  for (Count i = 0; i < count; ++i) sum += a[i * a_stride] * b[i * b_stride];
+  if (std::isnan(sum)) {
     // What a table of zeros and ones does not pick may be infinite.
-    if (a[i * a_stride] != 0 && b[i * b_stride] != 0) total += a[i * a_stride] * b[i * b_stride];
+    sum = 0;
+    for (Count i = 0; i < count; ++i) {
+      if (a[i * a_stride] != 0 && b[i * b_stride] != 0) sum += a[i * a_stride] * b[i * b_stride];
+    }
   }
+  total += sum;
 }
 
 void add_products(Residue& total, const Residue* a, Count a_stride, const Residue* b, Count b_stride,

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backend/random.h"
-#include "evaluation.h"
+
 #include "formulas.h"
 
 namespace ad::detail::verify::structure {
@@ -69,8 +69,11 @@ void SymbolicBackend::write(Output out, DType dtype, const std::vector<Mode>& mo
 
 void SymbolicBackend::upload(void* device, const void* host, std::size_t bytes) {
   memory_.copy(device, host, bytes, [&](Id array) {
-    if (!graph_.is_known(array)) throw OutOfReach{"it brings a tensor's values to the host"};
-    return Evaluation<double>(graph_)[array];
+    if (!graph_.is_known(array)) {
+      if (!has_values_) throw OutOfReach{"it brings a tensor's values to the host"};
+      has_downloaded_ = true;
+    }
+    return reals_[array];
   });
 }
 

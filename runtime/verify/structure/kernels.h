@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/backend.h"
+#include "evaluation.h"
 #include "memory.h"
 
 namespace ad::detail::verify::structure {
@@ -15,7 +16,11 @@ struct Accesses {
 
 class SymbolicBackend final : public Backend {
  public:
-  SymbolicBackend(Graph& graph, Memory& memory) : graph_(graph), memory_(memory) {}
+  SymbolicBackend(Graph& graph, Memory& memory) : graph_(graph), memory_(memory), reals_(graph) {}
+
+  // From now on the host may ask for any array, and gets its values on the example.
+  void allow_downloads() { has_values_ = true; }
+  [[nodiscard]] bool has_downloaded() const { return has_downloaded_; }
 
   // Null stops it.
   void report_to(Accesses* accesses) { accesses_ = accesses; }
@@ -62,7 +67,10 @@ class SymbolicBackend final : public Backend {
 
   Graph& graph_;
   Memory& memory_;
+  Evaluation<double> reals_;
   Accesses* accesses_ = nullptr;
+  bool has_values_ = false;
+  bool has_downloaded_ = false;
 };
 
 inline bool is_narrower(DType a, DType b) {

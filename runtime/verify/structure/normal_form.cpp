@@ -1,6 +1,7 @@
 #include "normal_form.h"
 
 #include <algorithm>
+#include <set>
 
 namespace ad::detail::verify::structure {
 namespace {
@@ -8,6 +9,22 @@ namespace {
 // Slices of slices can multiply the indexings at which a node is seen.
 constexpr std::size_t kFormsForEachNode = 256;
 constexpr std::size_t kMostForms = std::size_t{1} << 24;
+constexpr int kMostGuesses = 8;
+constexpr Count kMostGuessedParts = 16;
+
+std::set<Count> lengths_of_sums(const Graph& graph, Id array) {
+  std::set<Count> lengths;
+  std::vector<bool> is_needed(array + 1);
+  is_needed[array] = true;
+  for (Id id = array + 1; id-- > 0;) {
+    if (!is_needed[id]) continue;
+    if (graph[id].op == Op::kSum) lengths.insert(graph[id].length);
+    for (const Id operand : graph[id].operands) {
+      if (operand != kNoId) is_needed[operand] = true;
+    }
+  }
+  return lengths;
+}
 
 // A cut among the distinct positions of a broadcast, as a cut among all of them.
 std::optional<Cut> lifted(const Cut& cut, const Indexing& spread) {
@@ -27,7 +44,33 @@ std::optional<Cut> lifted(const Cut& cut, const Indexing& spread) {
 bool NormalForms::are_equal(Id a, Id b) {
   depth_ = 0;
   const Count count = graph_[a].count;
-  return a == b || (count == graph_[b].count && are_equal(a, b, Indexing::identity(count)));
+  if (count != graph_[b].count) return false;
+  while (a != b && !are_equal(a, b, Indexing::identity(count))) {
+    if (cuts_.size() == cuts_in_forms_ && !guess_cuts(a, b)) return false;
+    forms_.clear();
+    cuts_in_forms_ = cuts_.size();
+  }
+  return true;
+}
+
+// A sum of a length that only one side has may be one of several equal parts of a longer sum on the other.
+bool NormalForms::guess_cuts(Id a, Id b) {
+  if (guesses_ == kMostGuesses) return false;
+  ++guesses_;
+  const std::array lengths{lengths_of_sums(graph_, a), lengths_of_sums(graph_, b)};
+  for (const int side : {0, 1}) {
+    for (const Count part : lengths[side]) {
+      if (lengths[1 - side].contains(part)) continue;
+      for (const Count whole : lengths[1 - side]) {
+        if (whole % part != 0 || whole / part > kMostGuessedParts) continue;
+        for (Count start = 0; start + part < whole; start += part) {
+          cuts_.try_emplace({whole, Indexing(start, {{whole - start, 1}}).hash()}, Cut{whole - start, part});
+        }
+        if (cuts_.size() != cuts_in_forms_) return true;
+      }
+    }
+  }
+  return false;
 }
 
 bool NormalForms::are_equal(Id a, Id b, const Indexing& indexing) {
@@ -65,7 +108,8 @@ NormalForms::Form NormalForms::form(Id array, Indexing indexing) {
 
   Key key{array, std::move(indexing)};
   if (const auto place = forms_.find(key); place != forms_.end()) return place->second;
-  if (forms_.size() > std::min(kMostForms, kFormsForEachNode * graph_.size()) || ++depth_ > kDeepest) {
+  if (++values_computed_ > std::min(kMostForms, kFormsForEachNode * graph_.size() + 4096) ||
+      ++depth_ > kDeepest) {
     throw OutOfReach{"the graphs are too deep or too finely sliced for normal forms"};
   }
   const Form result = of_node(array, key.indexing);
@@ -127,23 +171,30 @@ NormalForms::Form NormalForms::of_reduction(const Node& node, const Indexing& in
 // Reduces the part `run` of each run that starts at `rows`. `spread` puts the repeats back.
 NormalForms::Form NormalForms::of_runs(const Node& node, const Indexing& rows, const Indexing& run,
                                        const Indexing& spread) {
+  const Count length = run.count();
+  const auto tag = static_cast<std::uint64_t>(node.op);
+  if (const auto cut = cuts_.find({node.length, run.hash()}); cut != cuts_.end() && node.op != Op::kArgMax) {
+    const std::optional<Indexing> first = compose(run, cut->second.part(true, length));
+    const std::optional<Indexing> second = compose(run, cut->second.part(false, length));
+    if (first && second) {
+      const Form head = of_runs(node, rows, *first, spread);
+      const Form tail = of_runs(node, rows, *second, spread);
+      const std::array both{head.hash, tail.hash};
+      return {node.op == Op::kSum ? plus(head.hash, tail.hash) : field_.choose(node.op, both.data(), 2),
+              head.cut ? head.cut : tail.cut};
+    }
+  }
+
   std::vector<Mode> modes = rows.modes();
   modes.insert(modes.end(), run.modes().begin(), run.modes().end());
   const Form terms = form(node.operands[0], {rows.offset() + run.offset(), modes});
-  const Count length = run.count();
-  Form result = opaque(mix(mix(static_cast<std::uint64_t>(node.op), length), terms.hash), spread);
+  Form result = opaque(mix(mix(tag, length), terms.hash), spread);
   if (!terms.cut) return result;
-
   const Cut& cut = *terms.cut;
   if (cut.period % length == 0 && cut.boundary % length == 0) {
     result.cut = lifted({cut.period / length, cut.boundary / length}, spread);
-  } else if (node.op == Op::kSum && length % cut.period == 0) {
-    const std::optional<Indexing> first = compose(run, cut.part(true, length));
-    const std::optional<Indexing> second = compose(run, cut.part(false, length));
-    if (!first || !second) return result;
-    const Form head = of_runs(node, rows, *first, spread);
-    const Form tail = of_runs(node, rows, *second, spread);
-    return {plus(head.hash, tail.hash), head.cut ? head.cut : tail.cut};
+  } else if (length % cut.period == 0) {
+    cuts_.try_emplace({node.length, run.hash()}, cut);
   }
   return result;
 }

@@ -2,10 +2,12 @@
 //
 // The form of an array at an indexing is a hash of the function from positions to values. Indexings are
 // pushed down to the symbols, which removes views, copies, slices and transpositions. Element-wise arithmetic
-// is done on the hashes in the field, which removes its order and grouping. A sum over pieces is the sum of
-// its pieces'.
+// is done on the hashes in the field, which removes its order and grouping. Where one sum runs over pieces,
+// every sum of that length is cut in the same places, which removes the difference between joined and
+// separate products.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <unordered_map>
 
@@ -23,7 +25,7 @@ class NormalForms {
   // False means only that this method cannot tell.
   bool are_equal(Id a, Id b);
   Residue hash(Id array) { return form(array, Indexing::identity(graph_[array].count)).hash; }
-  [[nodiscard]] std::size_t values_computed() const { return forms_.size(); }
+  [[nodiscard]] std::size_t values_computed() const { return values_computed_; }
 
  private:
   struct Form {
@@ -40,6 +42,7 @@ class NormalForms {
   };
 
   bool are_equal(Id a, Id b, const Indexing& indexing);
+  bool guess_cuts(Id a, Id b);
   Form form(Id array, Indexing indexing);
   Form opaque(std::uint64_t array_hash, const Indexing& indexing) const;
   Form of_node(Id array, const Indexing& indexing);
@@ -50,6 +53,11 @@ class NormalForms {
   const Graph& graph_;
   Field& field_;
   std::unordered_map<Key, Form, KeyHash> forms_;
+  // By the length of a reduction and the part of it. Any cut is right, and both sides need the same ones.
+  std::map<std::pair<Count, std::uint64_t>, Cut> cuts_;
+  std::size_t cuts_in_forms_ = 0;  // how many there were when `forms_` was last empty
+  std::size_t values_computed_ = 0;
+  int guesses_ = 0;
   int depth_ = 0;
 };
 

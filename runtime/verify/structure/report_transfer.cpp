@@ -41,8 +41,8 @@ struct Transfer {
     all(x.name, x.is_gradient, x.layout, x.oracle, x.verdict, x.error, x.tolerance, x.element, x.reason);
   }
   void one(GraphReport& x) {
-    all(x.findings, x.inputs, x.obstacle, x.error, x.narrowing, x.fusions, x.proof.method,
-        x.proof.error_chance, x.divergence);
+    all(x.findings, x.inputs, x.obstacle, x.error, x.narrowing, x.reads_values, x.leaves_tape, x.fusions,
+        x.proof.method, x.proof.error_chance, x.divergence);
   }
 };
 

@@ -57,6 +57,14 @@ TEST_CASE_FIXTURE(Symbols, "normal forms prove rearrangements at sizes that coul
   CHECK(method(softmax(linear(x, u), 1), cat({softmax(linear(narrow(x, 0, 0, 100), u), 1),
                                               softmax(linear(slice(x, 0, 100), u), 1)})) == proved);
 
+  const Tensor halves = cat({linear(x, narrow(u, 0, 0, 1536)), linear(x, narrow(u, 0, 1536, 1536))}, 1);
+  CHECK(method(layer_norm(softmax(halves, 1)), layer_norm(softmax(linear(x, u), 1))) == proved);
+  const auto quarter = [&](int i) {
+    return matmul(flipped(narrow(x, 0, 4096 * i, 4096)), narrow(y, 0, 4096 * i, 4096));
+  };
+  CHECK(method(matmul(flipped(x), y), quarter(3) + quarter(1) + quarter(0) + quarter(2)) == proved);
+
+  CHECK(method(matmul(flipped(x), y), quarter(3) + quarter(1) + quarter(0) + quarter(0)) == "none");
   CHECK(method(narrow(both, 1, 3071, 3072), linear(x, v)) == "none");
   CHECK(method(linear(cat({x, y}, 1), cat({u, v}, 1)), linear(y, u) + linear(x, v)) == "none");
   CHECK(method(x * 1.000000001, x) == "none");
