@@ -7,3 +7,9 @@ target_link_libraries(bench_step PRIVATE gpt2_model llama_model lstm_model mlp_m
 adtool_add_library(kernel_model MODEL kernels/logsumexp/model.h OPTIONS --function f --const p)
 add_library(kernel_driver OBJECT kernels/compare.cpp)
 target_link_libraries(kernel_driver PRIVATE kernel_model)
+
+# Likewise for run_mutants.py, which has `adtool verify` build this driver.
+add_library(mutant_driver OBJECT mutants/driver.cpp)
+target_compile_definitions(mutant_driver PRIVATE MODEL=lstm MODEL_HEADER="lstm.ad.h")
+target_compile_options(mutant_driver PRIVATE -O0)
+target_link_libraries(mutant_driver PRIVATE lstm_model)
