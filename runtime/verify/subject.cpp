@@ -18,7 +18,8 @@ std::string entry_name(const Example& example, Entry entry) {
 }  // namespace
 
 std::string Trial::text(const Example& example) const {
-  return entry_name(example, entry) + (starts.empty() ? "" : " with adjoints that start non-zero");
+  return (between ? example.function + std::string("_backward") : entry_name(example, entry)) +
+         (starts.empty() ? "" : " with adjoints that start non-zero");
 }
 
 Results::Results(std::unique_ptr<Call> call, bool with_gradients)
@@ -158,7 +159,13 @@ Results Subject::run_derivative(const Trial& trial) const {
   std::unique_ptr<Call> call = load(trial);
   if (trial.starts.empty()) call->empty_adjoint_vectors();
   begin(trial.entry);
-  call->run(trial.entry);
+  if (trial.before) trial.before();
+  if (trial.between) {
+    context_->enter({Verdict::kDifferent, call_name(trial)});
+    call->run_in_halves(trial.between);
+  } else {
+    call->run(trial.entry);
+  }
   return {std::move(call), true};
 }
 

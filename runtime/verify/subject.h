@@ -46,6 +46,9 @@ struct Trial {
 
   // Sees each seed and starting adjoint before the call, and may give it another layout.
   std::function<void(const Leaf&, Part)> prepare = nullptr;
+  std::function<void()> before = nullptr;  // runs last before the implementation
+  // With this, `f_forward` and `f_backward` stand in for the entry, and it runs between them.
+  std::function<void()> between = nullptr;
 
   [[nodiscard]] std::string text(const Example& example) const;
 };

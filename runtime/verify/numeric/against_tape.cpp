@@ -99,6 +99,7 @@ class TapeCheck {
     if (data.empty()) return;
     Variation variation{"new data at the same addresses", inputs_of(example_)};
     variation.shares_adjoints = true;
+    variation.holds_back_stream = true;
     for (Tensor& input : variation.inputs) {
       if (input.defined()) input = clone(input);
     }
@@ -109,6 +110,12 @@ class TapeCheck {
       if (data[i].defined()) copy_(variation.inputs[i], data[i]);
     }
     check(variation);
+
+    // What the backward pass needs must be in its Saved struct, and not in a static buffer.
+    if (!example_.arguments().has_backward()) return;
+    Variation interleaved{"a Saved struct that is older than the last forward pass", inputs_of(example_)};
+    interleaved.between = [&] { before.arguments().fresh()->run(Entry::kForward); };
+    check(interleaved);
   }
 
   // A gradient that underflows shows little or nothing. A larger seed brings it back, as in loss scaling.

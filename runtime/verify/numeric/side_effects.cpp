@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ad/host.h"
+#include "verify/fusion/device_faults.h"
 
 namespace ad::detail::verify {
 namespace {
@@ -21,35 +22,40 @@ bool SideEffects::Protected::is_changed() const {
   return hash_of(tensor) != hash;
 }
 
-SideEffects::SideEffects(const Subject& subject) {
-  bool uses_cuda = subject.defaults().device == name_of(kCuda);
+SideEffects::SideEffects(const Subject& subject)
+    : device_(subject.defaults().device == name_of(kCuda) ? kCuda : kCpu) {
   for (const Leaf& leaf : subject.inputs()) {
     const Tensor input = tensor_in(leaf);
     if (!input.defined()) continue;
-    uses_cuda = uses_cuda || input.device() == kCuda;
+    if (input.device() == kCuda) device_ = kCuda;
     if (!leaf.written) inputs_.push_back({input, "its input '" + leaf.name + "'", hash_of(input)});
   }
   memories_.emplace_back(kCpu);
-  if (uses_cuda) memories_.emplace_back(kCuda);
+  if (device_ == kCuda) memories_.emplace_back(kCuda);
 }
 
 void SideEffects::protect(const Tensor& x, std::string what) {
   others_.push_back({x, std::move(what), hash_of(x)});
 }
 
-void SideEffects::check_memory() {
+void SideEffects::hold_back_streams() const {
+  hold_back_stream(device_);
+}
+
+void SideEffects::check_devices() {
+  if (const std::optional<std::string> fault = device_fault(device_)) throw SideEffect(*fault);
   for (GuardedMemory& memory : memories_) {
     if (const std::optional<std::string> breach = memory.breach()) throw SideEffect("it " + *breach);
   }
 }
 
 void SideEffects::check_reference() {
-  check_memory();
+  check_devices();
   std::erase_if(inputs_, std::mem_fn(&Protected::is_changed));
 }
 
 void SideEffects::check_implementation() {
-  check_memory();
+  check_devices();
   for (const std::vector<Protected>* tensors : {&inputs_, &others_}) {
     const auto changed = std::ranges::find_if(*tensors, &Protected::is_changed);
     if (changed != tensors->end()) throw SideEffect("it changed " + changed->what);

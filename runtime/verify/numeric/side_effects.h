@@ -27,6 +27,9 @@ class SideEffects {
   void check_reference();
   void check_implementation();
 
+  // Makes work on a stream of the implementation's own run too early, unless it waits as it should.
+  void hold_back_streams() const;
+
  private:
   struct Protected {
     Tensor tensor;
@@ -36,8 +39,9 @@ class SideEffects {
     [[nodiscard]] bool is_changed() const;
   };
 
-  void check_memory();
+  void check_devices();
 
+  Device device_;
   std::list<GuardedMemory> memories_;
   std::vector<Protected> inputs_;
   std::vector<Protected> others_;

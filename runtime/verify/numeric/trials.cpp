@@ -47,12 +47,14 @@ void Trials::run() {
         *static_cast<Tensor*>(leaf.elements[0]) = arranged(tensor_in(leaf), arrangement);
       };
     }
+    trial.between = variation_.between;
     compare(trial);
     for (const Leaf& input : active_) {
       const double size = sizes.at(gradient_name(input.name)) * std::abs(trial.seed_factor);
       add_start(trial, subject_, input, std::max(size, negligible_error(input)));
     }
     if (!trial.starts.empty()) compare(trial);
+    if (trial.between) break;
   }
 }
 
@@ -92,6 +94,7 @@ Attempt Trials::run_derivative(const Trial& trial) {
                                 "', which another tensor shares; `ad::accumulate` copies it first");
     }
   };
+  if (variation_.holds_back_stream) watched.before = [this] { side_effects_.hold_back_streams(); };
   Attempt attempt{subject_.run_derivative(watched), subject_.call_name(trial)};
   side_effects_.check_implementation();
   if (!subject_.has_narrow_tensors()) return attempt;

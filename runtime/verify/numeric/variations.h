@@ -1,6 +1,7 @@
 // Other inputs, derived from an example, on which an implementation must agree with the reference too.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,8 @@ struct Variation {
   double seed_scale = 1;
   bool is_resized = false;
   bool shares_adjoints = false;  // another handle sees each starting adjoint
+  bool holds_back_stream = false;
+  std::function<void()> between = nullptr;  // as in Trial
 };
 
 // A copy with that layout. The gaps between floating-point elements hold NaN.

@@ -36,13 +36,15 @@ struct Function {
   static Result vjp(auto& a, auto& seed, auto& d) { return derivative(std::get<0>(a), seed, std::get<0>(d)); }
   static auto example() { return std::tuple{point}; }
 
+  // `Bound` may be a derived class with entries of its own.
+  template <class Bound = Function>
   static verify::ExampleReport check(const Input& x, const Body& f, const Vjp& f_vjp,
                                      verify::TensorSupport* tensors = nullptr,
                                      const verify::Placement& placement = {}, std::uint64_t seed = 0) {
     point = x;
     body = f;
     derivative = f_vjp;
-    const verify::Example bound = verify::example<Function, example>("example");
+    const verify::Example bound = verify::example<Bound, example>("example");
     verify::ExampleReport report;
     check_example({bound, verify::LeafAccess(tensors), seed, [](const verify::Stage&) {}}, placement, report);
     point = Input();
@@ -50,10 +52,9 @@ struct Function {
   }
 };
 
-// TIMES_THE_SEEDS=100 in the environment looks for rarer false verdicts.
-inline std::uint64_t seed_count(std::uint64_t usual) {
-  const char* factor = std::getenv("TIMES_THE_SEEDS");
-  return usual * (factor != nullptr ? std::stoull(factor) : 1);
+// The long run of these tests looks for rare false verdicts.
+inline std::uint64_t seed_count(std::uint64_t few, std::uint64_t many) {
+  return std::getenv("MANY_SEEDS") != nullptr ? many : few;
 }
 
 inline std::string verdict(const verify::ExampleReport& report) {

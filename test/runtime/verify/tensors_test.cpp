@@ -54,7 +54,7 @@ TEST_CASE("another formula is numeric in every type, and one a few dozen roundin
   const std::vector<std::pair<std::string, double>> types{
       {"float64", 0x1p-52}, {"float32", 0x1p-23}, {"float16", 0x1p-10}, {"bfloat16", 0x1p-7}};
   for (const auto& [dtype, epsilon] : types) {
-    for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    for (std::uint64_t seed = 0; seed < checked::seed_count(2, 10); ++seed) {
       expect(check(sigmoid_by_hand, sigmoid_slope(1), dtype, {7, 11}, seed), "numeric", dtype.c_str());
       expect(check(sigmoid_by_hand, sigmoid_slope(1 + 32 * epsilon), dtype, {7, 11}, seed), "different",
              "d_x.0");
@@ -70,7 +70,7 @@ TEST_CASE("a single number whose terms cancel is not called different for its ro
     return matmul(unsqueeze(d * (1.0 - y) * (1.0 + y), 0), weights(x));
   };
   const Term wrong = [&](const Tensor& x, const Tensor& d) { return term(x, d) + 2e-4; };
-  for (std::uint64_t seed = 0; seed < checked::seed_count(120); ++seed) {
+  for (std::uint64_t seed = 0; seed < checked::seed_count(20, 1200); ++seed) {
     const auto report = check(f, term, "", {1}, seed);
     INFO(checked::text(report));
     CHECK(report.verdict() <= checked::verify::Verdict::kNumeric);

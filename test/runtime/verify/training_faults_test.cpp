@@ -48,7 +48,7 @@ void expect_pass(const checked::verify::ExampleReport& report, const char* words
 void expect_caught(const Model& model, const char* words,
                    const std::vector<std::string>& dtypes = {"float32", "bfloat16"}) {
   for (const std::string& dtype : dtypes) {
-    for (std::uint64_t seed = 0; seed < checked::seed_count(1); ++seed) {
+    for (std::uint64_t seed = 0; seed < checked::seed_count(1, 5); ++seed) {
       expect_pass(model.check(false, dtype, seed));
       checked::expect(model.check(true, dtype, seed), "different", words);
     }
@@ -66,6 +66,30 @@ Tensor square(const Tensors& x) {
 Tensor one_hot(const Tensor& targets, const Tensor& logits) {
   return to(unsqueeze(targets, 1) == ad::arange(logits.size(1)), logits.dtype());
 }
+
+// `square` with its two passes, of which the first may leave the input in a static.
+struct InHalves : OfTensors {
+  static inline bool is_faulty = false;
+  static inline Tensor last_input;
+  struct Saved {
+    Tensor input;
+  };
+
+  static Tensor forward(auto& a, Saved& saved) {
+    (is_faulty ? last_input : saved.input) = std::get<0>(a)[0];
+    return square(std::get<0>(a));
+  }
+  static void backward(auto& /*a*/, Saved& saved, auto& seed, auto& d) {
+    std::get<0>(d).resize(1);
+    accumulate(std::get<0>(d)[0], 2.0 * (is_faulty ? last_input : saved.input) * seed);
+  }
+  static Tensor vjp(auto& a, auto& seed, auto& d) {
+    Saved saved;
+    Tensor result = forward(a, saved);
+    backward(a, saved, seed, d);
+    return result;
+  }
+};
 
 }  // namespace
 
@@ -216,6 +240,18 @@ TEST_CASE("a copy of a weight that is cached by its address") {
     accumulate(d_x[0], doubled * d);
   };
   expect_caught({one_matrix, square, backward}, "on new data at the same addresses");
+}
+
+TEST_CASE("a saved value that is kept in a static") {
+  for (const char* dtype : {"float32", "bfloat16"}) {
+    const auto check = [&](bool is_faulty) {
+      InHalves::is_faulty = is_faulty;
+      return OfTensors::check<InHalves>(one_matrix(), square, nullptr, checked::verify::tensor_support(),
+                                        {"", dtype});
+    };
+    expect_pass(check(false), "older than the last forward pass");
+    checked::expect(check(true), "different", "from f_backward on a Saved struct that is older");
+  }
 }
 
 TEST_CASE("a changed input, seed, or other handle of an adjoint") {
