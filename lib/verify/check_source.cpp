@@ -198,7 +198,14 @@ std::string check_source(const Generated& generated, const CheckPlan& plan,
   // Only a written project has these.
   out << "#ifdef ADTOOL_SOURCES_HASH\n  static const ad::detail::verify::Source kSources[] = {\n"
       << "#include \"adtool_sources.inc\"\n  };\n  setting.sources = kSources;\n#endif\n";
-  if (plan.uses_tensors) out << "  setting.tensors = ad::detail::verify::tensor_support();\n";
+  if (plan.uses_tensors) {
+    out << "  setting.tensors = ad::detail::verify::tensor_support();\n";
+    for (const std::filesystem::path& file : implementation.given_files) {
+      if (file != plan.model)
+        out << "  setting.edited_files.push_back(" << string_literal(file.string()) << ");\n";
+    }
+    out << "  setting.generated_source = " << string_literal(generated.source) << ";\n";
+  }
   if (!tape_obstacle.empty()) {
     out << "  setting.tape_obstacle = " << string_literal(tape_obstacle) << ";\n";
   } else if (!plan.tape_source.empty()) {

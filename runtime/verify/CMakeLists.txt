@@ -10,6 +10,9 @@ add_library(ad_verify STATIC
   child_process.cpp
   comparison.cpp
   coverage.cpp
+  edits/changes.cpp
+  edits/statements.cpp
+  edits/suspect.cpp
   extrapolation.cpp
   find_inputs.cpp
   input_maker.cpp

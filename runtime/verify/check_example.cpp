@@ -9,6 +9,7 @@
 #include "against_graphs.h"
 #include "against_reference.h"
 #include "against_scalar_tape.h"
+#include "edits/suspect.h"
 #include "find_inputs.h"
 
 namespace ad::detail::verify {
@@ -166,19 +167,28 @@ void check_values(const Context& context, const Arguments& arguments, ExampleRep
   }
 }
 
-// It comes after the real runs, so that what the code keeps in static variables is real.
-void check_graphs(const Context& context, const Arguments& arguments, WriteWatch& writes,
-                  ExampleReport& report) {
+GraphReport with_likely_edit(const Context& context, GraphReport graphs) {
+  if (graphs.divergence) {
+    graphs.divergence->edit =
+        edits::likely_edit(*graphs.divergence, context.generated_source, context.edited_files);
+  }
+  return graphs;
+}
+
+GraphReport check_graphs(const Context& context, const Arguments& arguments) {
+  context.enter({Verdict::kUndecided, "the verifier"});
+  GraphReport graphs =
+      context.access.tensors()->graphs().compare(context, *arguments.call, arguments.defaults);
+  for (Finding& finding : graphs.findings) finding = excused(finding, context.straight_through);
+  return with_likely_edit(context, std::move(graphs));
+}
+
+void conclude(const Context& context, const GraphReport& graphs, WriteWatch& writes, ExampleReport& report) {
   context.enter({Verdict::kUndecided, "the verifier"});
   std::optional<Divergence> write = writes.unseen_write();
+  report.divergence.reset();
   if (report.failure == Verdict::kUndecided) return;
-  if (!write) {
-    GraphReport graphs =
-        context.access.tensors()->graphs().compare(context, *arguments.call, arguments.defaults);
-    for (Finding& finding : graphs.findings) finding = excused(finding, context.straight_through);
-    add_graph_report(graphs, report);
-    return;
-  }
+  if (!write) return add_graph_report(graphs, report);
   report.divergence = std::move(write);
   if (report.verdict() != Verdict::kDifferent) {
     throw CannotDecide{
@@ -192,7 +202,8 @@ void check_graphs_alone(const Context& context, const Placement& placement, Exam
     throw CannotDecide{"--structural compares graphs of tensor operators, and this function has none"};
   }
   context.enter({Verdict::kUndecided, "the verifier"});
-  adopt_graph_report(context.access.tensors()->graphs().compare(context, placement), report);
+  adopt_graph_report(
+      with_likely_edit(context, context.access.tensors()->graphs().compare(context, placement)), report);
 }
 
 }  // namespace
@@ -243,14 +254,18 @@ void check_example(const Context& context, const Placement& placement, ExampleRe
   };
   if (context.structural_only) return attempt([&] { check_graphs_alone(tracked, placement, report); });
 
-  Arguments arguments;
+  GraphReport graphs;
   attempt([&] {
     if (context.recipe) report.notes.push_back(recipe_text(context.example, *context.recipe));
-    arguments = make_arguments(tracked, placement);
-    if (arguments.has_tensors) writes = context.access.tensors()->graphs().watch_writes();
+    const Arguments arguments = make_arguments(tracked, placement);
+    if (arguments.has_tensors) {
+      graphs = check_graphs(tracked, arguments);
+      report.divergence = graphs.divergence;  // in case a real run crashes
+      writes = context.access.tensors()->graphs().watch_writes();
+    }
     check_values(tracked, arguments, report);
   });
-  if (writes != nullptr) attempt([&] { check_graphs(tracked, arguments, *writes, report); });
+  if (writes != nullptr) attempt([&] { conclude(tracked, graphs, *writes, report); });
 }
 
 }  // namespace ad::detail::verify

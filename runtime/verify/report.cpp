@@ -45,7 +45,8 @@ std::string place_text(const char* side, const std::vector<SourceLine>& lines) {
 std::string divergence_text(const Divergence& divergence) {
   return "  first diverging operation: " + divergence.operation + ": " + divergence.reason + '\n' +
          place_text("    implementation  ", divergence.implementation) +
-         place_text("    reference       ", divergence.reference);
+         place_text("    reference       ", divergence.reference) +
+         (divergence.edit ? "    likely edit     " + divergence.edit->text() + '\n' : "");
 }
 
 std::string proof_text(const ExampleReport& example) {

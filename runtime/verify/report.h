@@ -58,6 +58,8 @@ struct Divergence {
   std::string reason;
   std::vector<SourceLine> implementation = {};
   std::vector<SourceLine> reference = {};
+  bool is_new_operation = false;        // the reference has none of its kind there
+  std::optional<SourceLine> edit = {};  // the most likely cause, among the changes to the generated code
 };
 
 // That the graphs of all outputs and gradients are equal.

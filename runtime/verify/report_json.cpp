@@ -28,10 +28,11 @@ Json finding_json(const Finding& finding) {
   return json;
 }
 
+Json line_json(const SourceLine& line) {
+  return {{"file", line.file}, {"line", line.line}};
+}
+
 Json place_json(const std::vector<SourceLine>& lines) {
-  const auto line_json = [](const SourceLine& line) {
-    return Json{{"file", line.file}, {"line", line.line}};
-  };
   Json json = line_json(lines[0]);
   json["callers"] = Json::array();
   for (std::size_t i = 1; i < lines.size(); ++i) json["callers"].push_back(line_json(lines[i]));
@@ -42,6 +43,7 @@ Json divergence_json(const Divergence& divergence) {
   Json json{{"operation", divergence.operation}, {"reason", divergence.reason}};
   if (!divergence.implementation.empty()) json["implementation"] = place_json(divergence.implementation);
   if (!divergence.reference.empty()) json["reference"] = place_json(divergence.reference);
+  if (divergence.edit) json["edit"] = line_json(*divergence.edit);
   return json;
 }
 

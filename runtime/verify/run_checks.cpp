@@ -223,7 +223,9 @@ int run_checks(int argc, const char* const* argv, const std::vector<Example>& ex
                           .straight_through = setting.straight_through,
                           .structural_only = options.structural,
                           .large = options.large,
-                          .time_limit = time_limit};
+                          .time_limit = time_limit,
+                          .edited_files = setting.edited_files,
+                          .generated_source = setting.generated_source};
     const std::size_t first = report.examples.size();
     if (example.make_up != nullptr) {
       check_made_inputs(context, options.placement, report.examples);

@@ -35,6 +35,9 @@ struct Context {
   bool structural_only = false;  // compare the graphs, and do no arithmetic
   bool large = false;            // test fusions on more than 2^31 elements too
   int time_limit = 0;            // in seconds, for one call of the code under test; 0 for none
+  // As in Setting.
+  std::vector<std::string> edited_files = {};
+  const char* generated_source = "";
 };
 
 // One way to call the derivative.

@@ -1,5 +1,8 @@
 #include "capture.h"
 
+#include <csetjmp>
+#include <csignal>
+
 #include "tensor/body.h"
 
 #include "tensor/layout.h"
@@ -12,6 +15,27 @@ std::vector<Mode> modes_of(const Tensor& x) {
   std::vector<Mode> modes(x.dim());
   for (int d = 0; d < x.dim(); ++d) modes[d] = {x.size(d), x.stride(d)};
   return modes;
+}
+
+sigjmp_buf before_work;
+Stack crash_stack;
+
+// The process is a child that ends soon, so what the jump leaves undone does no harm.
+bool ends_without_crash(const std::function<void()>& work) {
+  struct Handlers {
+    explicit Handlers(void (*handler)(int)) { set(handler); }
+    ~Handlers() { set(SIG_DFL); }
+    static void set(void (*handler)(int)) {
+      for (const int number : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE}) std::signal(number, handler);
+    }
+  };
+  const Handlers handlers([](int) {
+    crash_stack = current_stack();
+    siglongjmp(before_work, 1);
+  });
+  if (sigsetjmp(before_work, 1) != 0) return false;
+  work();
+  return true;
 }
 
 }  // namespace
@@ -46,7 +70,10 @@ Trace Capture::trace(bool is_on_tape, const std::function<void()>& work) {
   reversed_.reset();
   std::optional<OutOfReach> obstacle;
   try {
-    work();
+    if (!ends_without_crash(work)) {
+      trace.operations.push_back({"a crash", crash_stack});
+      trace.error = "it crashes";
+    }
   } catch (const CannotExpand& error) {
     obstacle = {error.what()};
   } catch (const std::exception& error) {

@@ -41,7 +41,8 @@ class Capture final : private Observer {
   Id values_of(const Tensor& x);
   SymbolicBackend& backend() { return backend_; }
 
-  // Keeps a std::exception in the trace, and lets OutOfReach pass with the line that caused it.
+  // Keeps a std::exception or a crash in the trace, and lets OutOfReach pass with the line that caused it.
+  // Only for a child process.
   Trace trace(bool is_on_tape, const std::function<void()>& work);
 
  private:

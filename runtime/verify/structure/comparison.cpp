@@ -159,7 +159,10 @@ class Comparison {
 
   Run finish(Trace trace, std::unique_ptr<Call> call, bool with_gradients) {
     Run run{std::move(trace)};
-    if (run.trace.error) return run;
+    if (run.trace.error) {
+      abandoned_.push_back(std::move(call));
+      return run;
+    }
     std::vector<Leaf> inputs = call->leaves(Part::kArguments);
     std::erase_if(inputs, [](const Leaf& leaf) { return leaf.written; });
     collect(inputs, run.watched);
@@ -307,7 +310,8 @@ class Comparison {
   const Placement& defaults_;
   const InputValues& values_;
   Prover prover_;
-  std::optional<Results> first_;  // of the reference, for the outputs' shapes
+  std::optional<Results> first_;                  // of the reference, for the outputs' shapes
+  std::vector<std::unique_ptr<Call>> abandoned_;  // after a crash, they may not be fit to destroy
   Findings findings_;
   GraphReport report_;
   Verdict located_ = Verdict::kStructural;
@@ -317,7 +321,9 @@ class Comparison {
 
 GraphReport compare_graphs(const Context& context, Graph& graph, Capture& capture, Call& arguments,
                            const Placement& defaults, const InputValues& values) {
-  return Comparison(context, graph, capture, arguments, defaults, values).run();
+  // It is never destroyed, since its process ends next.
+  static std::optional<Comparison> comparison;
+  return comparison.emplace(context, graph, capture, arguments, defaults, values).run();
 }
 
 }  // namespace ad::detail::verify::structure

@@ -173,13 +173,30 @@ class Search {
       }
       const bool same_name = ours_.name(ours) == theirs_.name(theirs);
       if (same_name && theirs < lacked_ && ours_.made(ours) == theirs_.made(theirs)) continue;
-      if (is_skipped(ours, theirs)) break;
-      return same_name || odd_ == kNone || ours_.made(ours) == 0 ? blame(ours, theirs) : at_odd_value();
+      if (is_skipped(ours, theirs)) {
+        if (replaces_lacked(ours)) return at_odd_value();
+        break;
+      }
+      return (same_name && !is_reordered(ours)) || odd_ == kNone || ours_.made(ours) == 0
+                 ? blame(ours, theirs)
+                 : at_odd_value();
     }
     return missing(ours, theirs);
   }
 
  private:
+  // Whether the first odd operation comes soon, and works on something that the lacked one does.
+  [[nodiscard]] bool replaces_lacked(int ours) const {
+    constexpr int kSoon = 8;
+    return odd_ > ours && odd_ <= ours + kSoon &&
+           std::ranges::find_first_of(ours_[odd_].accesses.sources, theirs_[lacked_].accesses.sources) !=
+               ours_[odd_].accesses.sources.end();
+  }
+
+  [[nodiscard]] bool is_reordered(int ours) const {
+    return theirs_.maker_of(ours_.made(ours)) != kNone && replaces_lacked(ours);
+  }
+
   // How many names agree from here, up to a few.
   [[nodiscard]] int agreement(int ours, int theirs) const {
     constexpr int kEnough = 12;
@@ -228,6 +245,8 @@ class Search {
     }
     Divergence divergence = divergence_at(ours_[view], std::move(reason));
     if (theirs != kNone) divergence.reference = source_lines(theirs_[theirs].stack);
+    divergence.is_new_operation =
+        view == odd_ && (theirs == kNone || ours_.name(view) != theirs_.name(theirs));
     return divergence;
   }
 

@@ -32,7 +32,7 @@ struct Transfer {
     one(is_present);
     if (!is_present) return;
     if (!x) x.emplace();
-    all(x->operation, x->reason, x->implementation, x->reference);
+    all(x->operation, x->reason, x->implementation, x->reference, x->is_new_operation);
   }
   void one(SourceLine& x) { all(x.file, x.line); }
   void one(Layout& x) { all(x.type, x.shape, x.device, x.epsilon); }

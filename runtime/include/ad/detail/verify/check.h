@@ -102,6 +102,8 @@ struct Setting {
   std::span<const Branch> branches = {};  // by the numbers in their hooks
   std::span<const Source> sources = {};
   std::vector<Note> notes = {};
+  std::vector<std::string> edited_files = {};  // those of --impl
+  const char* generated_source = "";           // to compare them with
 };
 
 // Reads the options in docs/verify.md, prints the report, and returns the exit status.
