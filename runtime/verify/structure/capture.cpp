@@ -78,6 +78,7 @@ Trace Capture::trace(bool is_on_tape, const std::function<void()>& work) {
     obstacle = {error.what()};
   } catch (const std::exception& error) {
     trace.error = error.what();
+    if (trace.error->find("CUDA failed") != std::string::npos) obstacle = {"it calls CUDA outside a fusion"};
   } catch (const OutOfReach& limit) {
     obstacle = limit;
   }
