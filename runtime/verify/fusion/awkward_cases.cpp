@@ -121,7 +121,7 @@ class Cases {
 
   // One operand at a time, since a kernel may refuse one layout and misread another.
   void vary_layout(std::size_t operand) {
-    if (seen_.operands[operand].role == Role::kSpec) return;
+    if (seen_.operands[operand].role == Role::kSpec || seen_.operands[operand].is_saved) return;
     const FusionInputs inputs = started(fresh());
     for (const Arrangement arrangement :
          {Arrangement::kTransposed, Arrangement::kSpaced, Arrangement::kPaddedRows, Arrangement::kMisaligned,

@@ -45,6 +45,8 @@ std::vector<Operand> operands_of(const FusionCall& call, const std::vector<Fusio
     Operand operand;
     operand.name = part.name;
     operand.part = i;
+    operand.is_saved = part.is_saved;
+
     operand.passing = part.kind == Kind::kAdjoint ? Passing::kMutableReference : call.passing(part.parameter);
     operand.role = role_of(part, operand.passing, call.site().is_derivative);
     operand.spec = handle != nullptr ? Spec(*handle) : *static_cast<Spec*>(part.address);

@@ -25,6 +25,7 @@ struct Operand {
   bool is_shared = false;               // the caller has another handle to the storage
   std::optional<std::size_t> twin;      // an earlier operand that is the same view of the same storage
   std::optional<std::size_t> variable;  // an earlier operand that is the same handle
+  bool is_saved = false;                // as in FusionPart
   std::optional<int> tiled_dim;
 
   [[nodiscard]] Spec described() const { return role == Role::kSpec ? spec : Spec(value); }

@@ -124,9 +124,8 @@ void KernelTest::record(const std::string& what, const FusionInputs& inputs, std
     }
     bool& shows = shows_something_[finding.name];
     shows = shows || (!finding.empty && started_empty(inputs, finding.name));
-    // The line keeps the shape of the call that was seen.
-    if (const Finding* first = findings_.find(finding.name)) finding.layout = first->layout;
-    findings_.add(std::move(finding));
+    // The cases differ in scale, so a line gives the figures of the call that was seen.
+    if (findings_.find(finding.name) == nullptr) findings_.add(std::move(finding));
   }
   if (differs) throw TestEnded();
   add_once(covered_, what);

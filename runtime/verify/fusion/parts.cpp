@@ -19,13 +19,13 @@ void PartCollector::walk(const std::string& name, TensorOptions& value) {
 }
 
 void PartCollector::walk(const std::string& name, NormSaved& value) {
-  walk(name + ".statistics", value.statistics);
+  part(name + ".statistics", Kind::kTensor, &value.statistics).is_saved = true;
   walk(name + ".dims", value.dims);
 }
 
 void PartCollector::walk(const std::string& name, CrossEntropySaved& value) {
-  walk(name + ".statistics", value.statistics);
-  walk(name + ".count", value.count);
+  part(name + ".statistics", Kind::kTensor, &value.statistics).is_saved = true;
+  part(name + ".count", Kind::kTensor, &value.count).is_saved = true;
   walk(name + ".ignore_index", value.ignore_index);
   walk(name + ".reduction", value.reduction);
 }
@@ -38,7 +38,7 @@ void PartCollector::walk(const std::string& name, AttentionOptions& value) {
 }
 
 void PartCollector::walk(const std::string& name, AttentionSaved& value) {
-  walk(name + ".logsumexp", value.logsumexp);
+  part(name + ".logsumexp", Kind::kTensor, &value.logsumexp).is_saved = true;
   walk(name + ".options", value.options);
 }
 

@@ -33,6 +33,10 @@ std::optional<Effect> effect_of(const FusionPart& part, bool is_adjoint) {
     case Kind::kAdjoint:
       if (handle_of(part) == nullptr) return std::nullopt;
       effect.tensor = *handle_of(part);
+      if (part.is_saved && effect.tensor.defined() && !effect.tensor.is_contiguous()) {
+        effect.setting = "not contiguous";
+      }
+
       break;
     case Kind::kFloat:
       effect.tensor = full({}, *static_cast<float*>(part.address), {kFloat32, kCpu});

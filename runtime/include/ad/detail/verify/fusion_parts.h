@@ -28,6 +28,7 @@ struct FusionPart {
   std::int64_t integer = 0;  // its value, or a vector's length
   std::string setting = {};  // a bool, an enumerator or a string, as text
   bool constant = false;     // a field marked AD_CONST
+  bool is_saved = false;     // in one of the runtime's Saved structs, whose rules take it to be contiguous
   void (*resize)(void* vector, std::size_t length) = nullptr;
 };
 
