@@ -1,5 +1,5 @@
 // What a fusion may take and return, and how it expands into its reference.
-#include <ad/tape.h>
+#include <ad/storage.h>
 
 #include <array>
 #include <optional>
@@ -95,6 +95,17 @@ void fused_norm_backward(const Tensor& x, const Tensor& weight, const ad::Spec& 
   layer_norm_backward(x, weight, bias, saved, d_result, d_x, d_weight, error == 0 ? d_bias : ad::unused);
 }
 
+Tensor norm(const Tensor& x, ad::NormSaved& saved) {
+  return layer_norm_forward(x, {}, {}, 1e-5, saved);
+}
+
+Tensor fused_norm(const Tensor& x, ad::NormSaved& saved) {
+  FUSION(fused_norm, norm, x, saved)
+  Tensor result = norm(x, saved);
+  if (error != 0) saved.statistics = transpose(contiguous(transpose(saved.statistics, 0, 1)), 0, 1);
+  return result;
+}
+
 Layers layers() {
   return {{ad::randn({6}), ad::randn({6})}, ad::randn({6}), 3};
 }
@@ -184,6 +195,19 @@ TEST_CASE("a kernel may overwrite a tensor only if it is given the last handle")
   expect(report_of([&] { fused_times(kept, 2); }), "different", {"another handle shares the storage"});
 }
 
+TEST_CASE("a copy or a view makes a tensor shared") {
+  Tensor x = ad::randn({2, 3});
+  CHECK_FALSE(is_shared(x));
+  const Tensor view = flatten(x);
+  CHECK(is_shared(x));
+  CHECK(is_shared(view));
+  x = Tensor();
+  CHECK_FALSE(is_shared(x));
+  CHECK_FALSE(is_shared(view));
+  x = view;
+  CHECK(is_shared(x));
+}
+
 TEST_CASE("a size that is the product of two others follows them") {
   expect(report_of([] { fused_rows_times(ad::randn({3, 4, 8}), ad::randn({12, 8})); }), "different",
          {"x float32[5, 7, 8], rows float32[35, 8]"});
@@ -203,4 +227,15 @@ TEST_CASE("a rule of the runtime may be the reference") {
   expect(report_of(call), "structural", {"prime sizes", "fixes the sizes 2"});
   error = 1;
   expect(report_of(call), "different", {"d_bias"});
+}
+
+TEST_CASE("what a kernel saves for a rule of the runtime must be contiguous") {
+  const auto call = [] {
+    ad::NormSaved saved;
+    fused_norm(ad::randn({4, 8}), saved);
+  };
+  error = 0;
+  expect(report_of(call), "structural", {"saved.statistics"});
+  error = 1;
+  expect(report_of(call), "different", {"it is not contiguous"});
 }
