@@ -42,8 +42,9 @@ Id Memory::whole(const void* data) const {
 
 Memory::Buffer* Memory::open(const void* data, DType dtype, Count& element) {
   if (address_of(data) < kFirstAddress) return nullptr;
-  auto place = buffers_.upper_bound(address_of(data));
-  if (place == buffers_.begin() || address_of(data) - (--place)->first >= place->second.bytes) {
+  const auto after = buffers_.upper_bound(address_of(data));
+  const auto place = after == buffers_.begin() ? buffers_.end() : std::prev(after);
+  if (place == buffers_.end() || address_of(data) - place->first >= place->second.bytes) {
     throw OutOfReach{"it uses memory that has been freed"};
   }
   auto& [start, buffer] = *place;
