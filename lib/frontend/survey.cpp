@@ -23,9 +23,12 @@ using namespace clang;
 
 namespace {
 
-// Clang 19 includes a header that CUDA 13 no longer has. The folder exists only in memory.
-constexpr const char* kStandInFolder = "/adtool-cuda";
-constexpr const char* kRemovedCudaHeader = "/adtool-cuda/texture_fetch_functions.h";
+// These exist only in memory. Clang 19 includes a header that CUDA 13 no longer has.
+constexpr const char* kStandInFolder = "/adtool-survey";
+constexpr const char* kRemovedCudaHeader = "/adtool-survey/texture_fetch_functions.h";
+// It turns the marks on, and leaves all else as the check's compiler will see it.
+constexpr const char* kMarksHeader = "/adtool-survey/marks.h";
+constexpr const char* kMarks = "#define __ADTOOL__\n#include <ad/annotations.h>\n#undef __ADTOOL__\n";
 
 // Collects the diagnostics as text. Those in system headers are dropped: CUDA's are written for nvcc.
 class Transcript : public DiagnosticConsumer {
@@ -223,7 +226,8 @@ Survey survey(const Request& request) {
   const auto overlay =
       llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(llvm::vfs::getRealFileSystem());
   overlay->pushOverlay(memory);
-  std::vector<std::string> extra = {"-D__ADTOOL__"};
+  memory->addFile(kMarksHeader, 0, llvm::MemoryBuffer::getMemBuffer(kMarks));
+  std::vector<std::string> extra = {"-include", kMarksHeader};
   if (is_cuda(request.model)) {
     memory->addFile(kRemovedCudaHeader, 0, llvm::MemoryBuffer::getMemBuffer(""));
     llvm::append_values(extra, "--cuda-host-only", "-nocudalib", "--no-cuda-version-check", "-idirafter",

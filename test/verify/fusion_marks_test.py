@@ -4,7 +4,7 @@ import json
 import os
 import unittest
 
-from tool import Case, adtool
+from tool import Case, adtool, verdicts_of
 
 HAS_CUDA = os.environ.get("ADTOOL_CUDA") == "1"
 
@@ -80,7 +80,8 @@ class Marks(Case):
         text = kernel + KERNELS_SOURCE.replace("{\n", "{\n  kernel<<<1, 1>>>(d_x.mutable_data<float>());\n")
         run = self.verify(self.write("kernels/kernels.cu", text), "--structural", "--device", "cuda")
         [check] = [check for check in json.loads(run.stdout)["checks"] if check["function"] == "f"]
-        self.assertEqual(check["verdict"], "structural", run.stdout)
+        self.assertEqual(set(verdicts_of(check).values()), {"structural"}, run.stdout)
+        self.expect(run, 3, "does not run them")
 
     def test_generate_takes_a_model_with_the_mark(self):
         self.expect(adtool("generate", self.model, "-o", self.folder / "out"), 0)

@@ -75,6 +75,42 @@ static_assert(clip(1) == 1);
 """
 
 
+# Nothing calls these, but they get hooks too, and must still compile.
+AWKWARD = """\
+#include <array>
+#include <cassert>
+#include <memory>
+#include <optional>
+struct Flags { unsigned on : 1; explicit operator bool() const { return on ? true : false; } };
+enum class Side { kLeft, kRight };
+template <int N> constexpr int halved() { if (N > 1) return N / 2; return N ? 1 : 0; }
+static_assert(halved<4>() == 2);
+inline int awkward(Flags flags, std::optional<int> maybe, std::unique_ptr<int> owner, Side side, int n) {
+  std::array<int, halved<6>()> items{n?1:2, n > 0 ? n > 1 ? 2 : 1 : 0};
+  if (flags) for (int item : items) if (item) ++n; else --n; else n = 0;
+  if (int k = n; maybe && k) [[likely]] ++n;
+  if (auto* raw = owner.get()) n += *raw;
+  for (auto copy = items; int& item : copy) item = 0;
+  for (int item : {1, 2})
+#pragma GCC unroll 2
+    for (int i = 0; i < item; ++i) ++n;
+#pragma omp parallel for reduction(+ : n)
+  for (int i = 0; i < 4; ++i) n += i ? 1 : 2;
+  while (n --> 0) do { if (n & 1) continue; } while (false);
+  switch (side) { case Side::kLeft:n?++n:--n; [[fallthrough]]; default: int unused; }
+  switch (n) case 1: ++n;
+  assert(n ? true : true);
+  (n ? items[0] : items[1]) = [&](auto x) { return(x)?x:n; }(n);
+  if (n
+#ifdef NDEBUG
+      && owner
+#endif
+      ) return 1;
+  return n ?: 3;
+}
+"""
+
+
 def notes_of(run):
     return " ".join(note for check in checks_of(run).values() for note in check["notes"])
 
@@ -128,6 +164,19 @@ class SomeFunctions(Case):
             {"result": "bitwise", "d_p.x": "numeric", "d_p.y": "different"},
         )
 
+    def test_a_function_whose_saved_struct_has_a_stack(self):
+        self.write("model.h", MODEL.replace("return x * x * x;", "while (x < 9) x *= x;\n return x;"))
+        text = """\
+#include "model.ad.h"
+double m::g_grad(double x, double& d_x) {
+  GSaved saved;
+  const double result = g_forward(x, saved);
+  g_backward(std::move(saved), SEED, d_x);
+  return result;
+}
+"""
+        self.expect(self.verify(text, "--", "-DSEED=2"), 1, "--impl gives g_grad;")
+
     def test_several_headers(self):
         self.write("parts/slope.h", "inline double slope(double x) { return x > 0 ? 3 * x * x : 0; }\n")
         text = (
@@ -162,9 +211,10 @@ double g_grad(double x, double& d_x) {
 class UntakenBranches(Case):
     def test_they_are_listed_with_their_lines(self):
         model = self.write("model.h", "")
-        model.write_bytes(b"\xef\xbb\xbf" + BRANCHES.replace("\n", "\r\n").encode())
+        model.write_bytes(b"\xef\xbb\xbf" + (BRANCHES + AWKWARD).replace("\n", "\r\n").encode())
         clip = self.write("detail/clip.h", CLIP)
-        run = adtool("verify", model, "--json")
+        run = adtool("verify", model, "--json", "--", "-fopenmp-simd")
+        self.expect(run, 0)
         self.assertEqual(
             [(each["file"], each["line"], each["reason"]) for each in json.loads(run.stdout)["untaken"]],
             [
