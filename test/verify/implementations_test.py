@@ -64,7 +64,7 @@ AD_DIFFERENTIABLE inline double f(const std::vector<double>& xs, const std::vect
       mode < 9) sum *= sum;
   return sum;
 }
-AD_EXAMPLE(f) auto first() { return std::tuple{std::vector{1.0, -2.0}, std::vector<double>(), 0}; }
+AD_EXAMPLE(f) auto first() { return std::tuple{std::vector{1.0, -1.0}, std::vector<double>(), 0}; }
 AD_EXAMPLE(f) auto second() { return std::tuple{std::vector{2.5}, std::vector<double>(), 1}; }
 """
 
@@ -171,7 +171,7 @@ class SomeFunctions(Case):
 double m::g_grad(double x, double& d_x) {
   GSaved saved;
   const double result = g_forward(x, saved);
-  g_backward(std::move(saved), SEED, d_x);
+  g_backward(x, std::move(saved), SEED, d_x);
   return result;
 }
 """

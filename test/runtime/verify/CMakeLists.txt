@@ -1,4 +1,5 @@
-adtool_add_doctest(verifier_test SOURCES numbers_test.cpp tensors_test.cpp training_faults_test.cpp LIBRARIES ad::verify_tensors)
+adtool_add_doctest(verifier_test SOURCES numbers_test.cpp stale_sources_test.cpp tensors_test.cpp
+                   training_faults_test.cpp LIBRARIES ad::verify_tensors)
 target_include_directories(verifier_test PRIVATE "${PROJECT_SOURCE_DIR}/runtime")
 adtool_add_test(verifier_on_many_seeds_test COMMAND ${CMAKE_COMMAND} -E env MANY_SEEDS=1 $<TARGET_FILE:verifier_test>)
 adtool_mark_long(verifier_on_many_seeds_test)
