@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import Any
 
 from mutants.operators import OPERATORS
 from mutants.statements import read_statements
-from mutants.switched import Mutant, choose, switched_source
+from mutants.switched import Mutant, choose, choose_right_edits, edited_source, switched_source
 
 SAMPLES = Path(__file__).resolve().parents[1]
 MODELS = ("gpt2", "llama", "lstm")
@@ -30,7 +30,8 @@ class Outcome:
     is_equivalent: bool
     verdict: str
     threw: bool
-    line: int | None
+    operation_line: int | None
+    line: int | None  # of the edit that the report suspects, or else of the operation
     is_allclose: bool
 
     @property
@@ -58,49 +59,67 @@ def require(process: subprocess.CompletedProcess[str], what: str) -> None:
         sys.exit(f"{process.stdout}{process.stderr}error: {what}")
 
 
-def build(model: str, folder: Path, options: argparse.Namespace) -> list[Mutant]:
-    """Leaves the check program, with all the mutants in it, in `folder`."""
-    header = SAMPLES / model / f"{model}.h"
-    require(call(options.adtool, "generate", header, "-o", folder), f"cannot generate {model}")
-    path = folder / f"{model}.ad.cpp"
-    source = path.read_text()
-    headers = header.read_text() + path.with_suffix(".h").read_text()
-    mutants = choose(model, list(read_statements(source, headers)), options.count, options.seed)
-    path.write_text(switched_source(source, mutants))
+class Check:
+    """The check program of one model, with all its edits compiled in."""
 
-    program = folder / "check"
-    program.unlink(missing_ok=True)
-    sources = ["--impl", path, "--impl", SAMPLES / "bench/mutants/driver.cpp"]
-    flags = [f"-DMODEL={model}", f'-DMODEL_HEADER="{model}.ad.h"', f"-I{folder}", "-Wl,--wrap=main"]
-    verified = call(options.adtool, "verify", header, *sources, "--", *flags, KEEP_CHECK_AS=program, MUTANT=0)
-    require(verified, f"the unedited {model} does not pass")
-    require(call(program, "equivalent", MUTANT=0), f"the unedited {model} differs from itself")
-    for dtype, tolerance in TOLERANCES.items():
-        require(call(program, "--dtype", dtype, MUTANT=0), f"the unedited {model} does not pass in {dtype}")
-        require(
-            call(program, "allclose", dtype, *tolerance, MUTANT=0), f"the unedited {model} is not allclose"
-        )
-    return mutants
+    def __init__(self, model: str, root: Path, options: argparse.Namespace) -> None:
+        self.model = model
+        self.seed: int = options.seed
+        self.program = root / model / "check"
+        self.path = root / model / f"{model}.ad.cpp"
+        header = SAMPLES / model / f"{model}.h"
+        require(call(options.adtool, "generate", header, "-o", root / model), f"cannot generate {model}")
+        self.source = self.path.read_text()
+        headers = header.read_text() + self.path.with_suffix(".h").read_text()
+        statements = list(read_statements(self.source, headers))
+        self.mutants = choose(model, statements, options.count, options.seed)
+        self.right_edits = choose_right_edits(model, statements, options.right_edits, options.seed)
+        self.build(options.adtool, header)
 
+    def build(self, adtool: Path, header: Path) -> None:
+        self.path.write_text(switched_source(self.source, self.mutants, self.right_edits))
+        self.program.unlink(missing_ok=True)
+        sources = ["--impl", self.path, "--impl", SAMPLES / "bench/mutants/driver.cpp"]
+        flags = [f"-DMODEL={self.model}", f'-DMODEL_HEADER="{self.model}.ad.h"', f"-I{self.path.parent}"]
+        command = [adtool, "verify", header, *sources, "--", *flags, "-Wl,--wrap=main"]
+        problem = f"{self.model} fails without a wrong edit"
+        require(call(*command, KEEP_CHECK_AS=self.program, MUTANT=0), problem)
+        require(self.run(None, "equivalent"), f"{problem}, in float64")
+        for dtype, tolerance in TOLERANCES.items():
+            require(self.run(None, "--dtype", dtype, "--seed", self.seed), f"{problem}, in {dtype}")
+            require(self.run(None, "allclose", dtype, *tolerance), f"{problem}, by allclose")
 
-def judge(mutant: Mutant, program: Path, seed: int) -> list[Outcome]:
-    def run(*arguments: object) -> subprocess.CompletedProcess[str]:
-        return call(program, *arguments, MUTANT=mutant.number)
+    def run(self, mutant: Mutant | None, *arguments: object) -> subprocess.CompletedProcess[str]:
+        # The verifier reads the edited file, which must show just the code that runs.
+        wrong_edits = [(mutant.statement, mutant.text)] if mutant else []
+        self.path.write_text(edited_source(self.source, self.right_edits + wrong_edits))
+        return call(self.program, *arguments, MUTANT=mutant.number if mutant else 0)
 
-    is_equivalent = run("equivalent").returncode == 0
-    outcomes = []
-    for dtype, tolerance in TOLERANCES.items():
-        process = run("--dtype", dtype, "--seed", seed, "--json")
-        if not process.stdout:
-            sys.exit(f"{process.stderr}error: the check of {mutant.name} gave no report")
-        report = json.loads(process.stdout)
-        check: dict[str, Any] = report["checks"][0]
-        place = check.get("divergence", {}).get("implementation", {})
-        line = place.get("line") if Path(place.get("file", "")).name == f"{mutant.model}.ad.cpp" else None
-        threw = any(words in check.get("reason", "") for words in (" failed: ", " crashed "))
-        is_allclose = run("allclose", dtype, *tolerance).returncode == 0
-        outcomes.append(Outcome(mutant, dtype, is_equivalent, report["verdict"], threw, line, is_allclose))
-    return outcomes
+    def line_of(self, place: dict[str, Any]) -> int | None:
+        return place.get("line") if Path(place.get("file", "")).name == self.path.name else None
+
+    def judge(self, mutant: Mutant) -> Iterator[Outcome]:
+        is_equivalent = self.run(mutant, "equivalent").returncode == 0
+        for dtype, tolerance in TOLERANCES.items():
+            process = self.run(mutant, "--dtype", dtype, "--seed", self.seed, "--json")
+            if not process.stdout:
+                sys.exit(f"{process.stderr}error: the check of {mutant.name} gave no report")
+            report = json.loads(process.stdout)
+            divergence = report["checks"][0].get("divergence", {})
+            reason = report["checks"][0].get("reason", "")
+            yield Outcome(
+                mutant,
+                dtype,
+                is_equivalent,
+                verdict=report["verdict"],
+                threw=" failed: " in reason or " crashed " in reason,
+                operation_line=self.line_of(divergence.get("implementation", {})),
+                line=self.line_of(divergence.get("edit", divergence.get("implementation", {}))),
+                is_allclose=self.run(mutant, "allclose", dtype, *tolerance).returncode == 0,
+            )
+
+    def judge_all(self) -> list[Outcome]:
+        return [outcome for mutant in self.mutants for outcome in self.judge(mutant)]
 
 
 def described(mutant: Mutant) -> str:
@@ -115,7 +134,7 @@ def print_list(title: str, outcomes: list[Outcome]) -> None:
     for name in dict.fromkeys(each.mutant.name for each in outcomes):
         runs = [each for each in outcomes if each.mutant.name == name]
         verdicts = (f"{each.dtype} {each.verdict}{', threw' * each.threw}, line {each.line}" for each in runs)
-        print(f"{described(runs[0].mutant)}\n  {'; '.join(verdicts)}")
+        print(f"{described(runs[0].mutant)}\n  {'; '.join(verdicts)}; operation at {runs[0].operation_line}")
 
 
 def print_table(wrong: list[Outcome]) -> None:
@@ -123,6 +142,7 @@ def print_table(wrong: list[Outcome]) -> None:
         "runs": lambda each: True,
         "passed": lambda each: each.passed,
         "undecided": lambda each: each.verdict == "undecided",
+        "operation": lambda each: not each.passed and each.mutant.is_on(each.operation_line),
         "located": lambda each: each.is_located,
         "threw": lambda each: each.threw,
         "allclose": lambda each: each.is_allclose,
@@ -143,10 +163,11 @@ def print_summary(outcomes: list[Outcome]) -> None:
     print_table(wrong)
     tolerances = "; ".join(f"{dtype} rtol {rtol}, atol {atol}" for dtype, (rtol, atol) in TOLERANCES.items())
     print(f"""
-located:  the report's line is in the edited statement, or for a dropped one on the comment above its group
-threw:    the edited code threw or crashed
-allclose: one call of loss_grad is close to the tape's, at the defaults of torch.testing.assert_close
-          ({tolerances})
+operation: the first diverging operation is in the edited statement
+located:   so is the line that the report blames; for a dropped statement, the comment above its group counts
+threw:     the edited code threw or crashed
+allclose:  one call of loss_grad is close to the tape's, at the defaults of torch.testing.assert_close
+           ({tolerances})
 """)
     located = sum(each.is_located for each in wrong) / max(len(wrong), 1)
     print(
@@ -166,27 +187,36 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--model", choices=MODELS, action="append", help="only this one; may be repeated")
     parser.add_argument("--count", type=int, default=150, help="of the edits to each model (default 150)")
     parser.add_argument("--seed", type=int, default=0, help="chooses the edits, and seeds the checks")
-    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument(
+        "--right-edits",
+        type=float,
+        default=0.25,
+        metavar="FRACTION",
+        help="of the statements that have a right rewrite, those that get one (default 0.25)",
+    )
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="how many models run at once")
     parser.add_argument("--list", action="store_true", help="show each wrong edit that is not located")
     parser.add_argument("--show", metavar="MODEL:NUMBER", help="print the verifier's report on one edit")
     parser.add_argument(
-        "--keep", type=Path, metavar="DIR", help="leave DIR/MODEL/check, to run with MUTANT=NUMBER"
+        "--keep", type=Path, metavar="DIR", help="leave the check and the last edited file here"
     )
     options = parser.parse_args()
     if min(options.count, options.jobs) < 1 or options.seed < 0:
         parser.error("--count and --jobs must be positive, and --seed must not be negative")
+    if not 0 <= options.right_edits <= 1:
+        parser.error("--right-edits must be from 0 to 1")
     if options.show and options.show.split(":")[0] not in MODELS:
         parser.error(f"--show takes one of {', '.join(MODELS)}, a colon and a number")
     return options
 
 
 def show(root: Path, options: argparse.Namespace) -> None:
-    model = options.show.split(":")[0]
-    mutant = next((each for each in build(model, root / model, options) if each.name == options.show), None)
+    check = Check(options.show.split(":")[0], root, options)
+    mutant = next((each for each in check.mutants if each.name == options.show), None)
     if mutant is None:
         sys.exit(f"error: there is no edit {options.show}")
     print(described(mutant))
-    print(call(root / model / "check", "--seed", options.seed, MUTANT=mutant.number).stdout, end="")
+    print(check.run(mutant, "--seed", options.seed).stdout, end="")
 
 
 def main() -> int:
@@ -196,12 +226,10 @@ def main() -> int:
         if options.show:
             show(root, options)
             return 0
-        built = pool.map(
-            lambda model: build(model, root / model, options), dict.fromkeys(options.model or MODELS)
+        checks = list(
+            pool.map(lambda model: Check(model, root, options), dict.fromkeys(options.model or MODELS))
         )
-        mutants = [each for group in built for each in group]
-        judged = pool.map(lambda each: judge(each, root / each.model / "check", options.seed), mutants)
-        outcomes = [each for group in judged for each in group]
+        outcomes = [each for group in pool.map(Check.judge_all, checks) for each in group]
 
     missed = [each for each in outcomes if each.passed and not each.is_equivalent]
     refused = [each for each in outcomes if each.is_equivalent and not each.passed]
@@ -212,6 +240,8 @@ def main() -> int:
     print_list("Unchanged in float64 on the example, but not passed:", refused)
     print_list("Wrong, but passed:", missed)
     print_summary(outcomes)
+    counts = ", ".join(f"{len(check.right_edits)} in {check.model}" for check in checks)
+    print(f"Right edits beside each wrong one: {counts}.")
     return 1 if missed else 0
 
 

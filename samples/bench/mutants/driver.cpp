@@ -3,6 +3,8 @@
 //
 //   check equivalent                    exits with 0 if the mutant computes what the unedited code does
 //   check allclose DTYPE RTOL ATOL      exits with 0 if one gradient is close to the tape's
+//
+// For allclose a mutant runs without the right edits, whose rounding alone could give it away.
 #include <ad/ad.h>
 #include <ad/tape.h>
 
@@ -22,6 +24,7 @@ using MODEL::Model;
 using Tensors = std::vector<Tensor>;
 
 int active_mutant = 0;
+bool with_right_edits = true;
 
 Tensors flattened(const Tensor& result, Model w, Model d_w) {
   Tensors all{result};
@@ -37,8 +40,7 @@ auto example() {
 }
 
 // Through each entry point, with and without starting adjoints, and with some targets ignored.
-Tensors all_results(int mutant) {
-  active_mutant = mutant;
+Tensors all_results() {
   auto [w, x, y] = example();
   if (!y.is_floating_point()) y = where(ad::rand(y.shape()) < 0.25, ad::full({}, -100, y.options()), y);
   Tensors all;
@@ -67,12 +69,15 @@ bool are_close(const Tensors& actual, const Tensors& expected, double rtol, doub
 
 bool is_equivalent() {
   ad::set_default_dtype(ad::kFloat64);
-  const Tensors mutated = all_results(active_mutant);
-  return are_close(mutated, all_results(0), 1e-11, 1e-13);
+  const Tensors mutated = all_results();
+  active_mutant = 0;
+  with_right_edits = false;
+  return are_close(mutated, all_results(), 1e-11, 1e-13);
 }
 
 bool is_close_to_tape(const std::string& dtype, double rtol, double atol) {
   ad::set_default_dtype(dtype == "bfloat16" ? ad::kBFloat16 : ad::kFloat32);
+  with_right_edits = false;
   auto [w, x, y] = example();
   Model d_w;
   const Tensor result = MODEL::loss_grad(w, x, y, d_w);
@@ -88,6 +93,10 @@ bool is_close_to_tape(const std::string& dtype, double rtol, double atol) {
 
 bool is_mutant(int number) {
   return number == active_mutant;
+}
+
+bool has_right_edits() {
+  return with_right_edits;
 }
 
 int check_main(int argc, char** argv) asm("__real_main");

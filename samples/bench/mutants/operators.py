@@ -85,7 +85,7 @@ def seed_ignored(s: Statement) -> Iterator[str]:
 
 def dropped(s: Statement) -> Iterator[str]:
     if not (s.is_loop or s.is_declaration or s.text.startswith("return ")):
-        yield ";"
+        yield ""
 
 
 def doubled(s: Statement) -> Iterator[str]:

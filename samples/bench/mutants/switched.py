@@ -1,4 +1,4 @@
-"""Chooses mutants, and writes them all into one source in which a number switches one on."""
+"""Chooses wrong and right edits, and writes them into one source where a number switches a wrong one on."""
 
 import itertools
 import random
@@ -6,7 +6,10 @@ import re
 from dataclasses import dataclass
 
 from mutants.operators import OPERATORS
+from mutants.rewrites import REWRITES
 from mutants.statements import Statement
+
+Edit = tuple[Statement, str]
 
 
 @dataclass(frozen=True)
@@ -40,19 +43,29 @@ def choose(model: str, statements: list[Statement], count: int, seed: int) -> li
     return [Mutant(model, number, *edit) for number, edit in enumerate(itertools.islice(turns, count), 1)]
 
 
-def switched_statement(statement: Statement, mutants: list[Mutant]) -> str:
+def choose_right_edits(model: str, statements: list[Statement], fraction: float, seed: int) -> list[Edit]:
+    """One each for that fraction of the statements that have any."""
+    generator = random.Random(f"{model} {seed} right")
+    edits = []
+    for statement in statements:
+        if kinds := [forms for rewrite in REWRITES if (forms := list(rewrite(statement)))]:
+            edits.append((statement, generator.choice(generator.choice(kinds))))
+    return generator.sample(edits, round(fraction * len(edits)))
+
+
+def switched_statement(statement: Statement, forms: dict[str, str]) -> str:
+    """`forms` are by their conditions. The first that holds wins."""
     if not (statement.is_loop or statement.is_declaration):
-        branches = "".join(f"if (is_mutant({each.number})) {{ {each.text} }} else " for each in mutants)
+        branches = "".join(f"if ({condition}) {{ {text} }} else " for condition, text in forms.items())
         return f"{branches}{{ {statement.text} }}"
     # A declaration must stay in its scope, so only its expressions are switched.
     pattern = r"(.*? = )(.*)(; )(.*)(;.*)" if statement.is_loop else r"(.*? = )(.*)(;)"
-    parts = list(split(pattern, statement.text))
-    for each in mutants:
-        for i, (old, new) in enumerate(
-            zip(split(pattern, statement.text), split(pattern, each.text), strict=True)
-        ):
-            if new != old:
-                parts[i] = f"(is_mutant({each.number}) ? {new} : {parts[i]})"
+    original = split(pattern, statement.text)
+    parts = list(original)
+    for condition, text in reversed(forms.items()):
+        for i, part in enumerate(split(pattern, text)):
+            if part != original[i]:
+                parts[i] = f"({condition} ? {part} : {parts[i]})"
     return "".join(parts)
 
 
@@ -63,13 +76,20 @@ def split(pattern: str, text: str) -> tuple[str, ...]:
     return match.groups()
 
 
-def switched_source(source: str, mutants: list[Mutant]) -> str:
-    """Every statement stays on its first line, so a line number means the same in both sources."""
+def edited_source(source: str, edits: list[Edit]) -> str:
+    """A later edit replaces an earlier one. Line numbers stay as they are."""
     lines = source.splitlines()
-    lines[0] = f"bool is_mutant(int number);  {lines[0]}"
-    for first in {each.statement.first_line for each in mutants}:
-        group = [each for each in mutants if each.statement.first_line == first]
-        statement = group[0].statement
-        blanks = [""] * (statement.last_line - first)
-        lines[first - 1 : statement.last_line] = [switched_statement(statement, group), *blanks]
+    for statement, text in edits:
+        blanks = [""] * (statement.last_line - statement.first_line)
+        lines[statement.first_line - 1 : statement.last_line] = [text, *blanks]
     return "\n".join(lines) + "\n"
+
+
+def switched_source(source: str, mutants: list[Mutant], right_edits: list[Edit]) -> str:
+    conditional = [(each.statement, f"is_mutant({each.number})", each.text) for each in mutants]
+    conditional += [(statement, "has_right_edits()", text) for statement, text in right_edits]
+    edits = []
+    for statement in {each.first_line: each for each, _, _ in conditional}.values():
+        forms = {condition: text for each, condition, text in conditional if each is statement}
+        edits.append((statement, switched_statement(statement, forms)))
+    return "bool is_mutant(int number); bool has_right_edits();  " + edited_source(source, edits)
