@@ -49,6 +49,7 @@ struct SourceLine {
   std::string file;
   int line = 0;
 
+  auto operator<=>(const SourceLine&) const = default;
   [[nodiscard]] std::string text() const { return file + ':' + std::to_string(line); }
 };
 
@@ -58,8 +59,13 @@ struct Divergence {
   std::string reason;
   std::vector<SourceLine> implementation = {};
   std::vector<SourceLine> reference = {};
-  bool is_new_operation = false;        // the reference has none of its kind there
   std::optional<SourceLine> edit = {};  // the most likely cause, among the changes to the generated code
+
+  // What that is chosen by.
+  bool is_new_operation = false;  // the reference has none of its kind near there
+  // The implementation's lines that have run operations by then: those with the reference's values, and the
+  // rest.
+  std::vector<SourceLine> agreeing = {}, also_run = {};
 };
 
 // That the graphs of all outputs and gradients are equal.

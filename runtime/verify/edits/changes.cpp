@@ -111,7 +111,9 @@ Change change_of(const Statement* before, const Statement& now, const std::set<s
   if (before == nullptr) return change;
   const Words old_names = before->variables();
   for (const std::string& name : old_names) {
-    if (!after.contains(name)) change.lost.push_back(name);
+    const auto field = after.lower_bound(name + '.');
+    if (!after.contains(name) && (field == after.end() || !field->starts_with(name + '.')))
+      change.lost.push_back(name);
   }
   if (!change.lost.empty()) {
     change.kind = Change::Kind::kOtherVariables;
@@ -151,6 +153,13 @@ void compare(Version old, const Version& edited, std::vector<Change>& changes) {
       for (std::string& name : edited.statements[k].variables()) after.insert(std::move(name));
     }
     changes.push_back(change_of(before[j], now, after, edited.places[j]));
+    const auto is_same = [&](const Statement& other) {
+      return without_moves(other.tokens) == without_moves(now.tokens);
+    };
+    if (std::ranges::count_if(edited.statements, is_same) >
+        std::max<std::ptrdiff_t>(1, std::ranges::count_if(old.statements, is_same))) {
+      changes.back().kind = Change::Kind::kOtherVariables;
+    }
   }
 }
 

@@ -8,9 +8,9 @@ namespace ad::detail::verify::edits {
 struct Change {
   // From the most suspect to the least, where no operation shows the fault itself.
   enum class Kind {
-    kOtherVariables,
-    kOtherUse,  // of the same variables
-    kWrapped,   // it has only gained something around them, or its place
+    kOtherVariables,  // or it is gone, or stands twice
+    kOtherUse,        // of the same variables
+    kWrapped,         // it has only gained something around them, or its place
   };
 
   Kind kind;

@@ -23,14 +23,21 @@ class Code {
     std::ostringstream text;
     text << std::ifstream(file).rdbuf();
     const std::vector<Statement> statements = statements_of(text.str());
+    std::vector<std::string> lines;
+    std::istringstream rest(text.str());
+    for (std::string line; std::getline(rest, line);)
+      lines.push_back(line.erase(0, line.find_first_not_of(" \t\r")));
     const int first = static_cast<int>(statements_.size());
     for (Change change : generated != nullptr ? changes_between(statements_of(*generated), statements)
                                               : std::vector<Change>()) {
+      if (change.line > statements[change.statement].last_line)
+        change.line = orphaned_comment(lines, change.line);
       change.statement += first;
       changes_.push_back(std::move(change));
     }
     for (Statement statement : statements) {
       if (statement.parent >= 0) statement.parent += first;
+      if (calls_something(statement)) calling_lines_.insert({file, statement.first_line});
       for (const std::string& name : names_in(statement))
         users_[name].push_back(static_cast<int>(statements_.size()));
       statements_.push_back(std::move(statement));
@@ -51,20 +58,63 @@ class Code {
         if (users == users_.end()) continue;
         for (const int user : users->second) distance = std::min(distance, distances[user] + 0.5);
       }
-      const bool is_plain = divergence.is_new_operation && change.statement == origin;
-      const double cost =
-          is_plain ? -1 : distance + std::array{0, 2, 5}[static_cast<std::size_t>(change.kind)];
+      const bool is_plain = divergence.is_new_operation && change.statement == origin && !is_gone(change);
+      const double cost = is_plain ? -1 : distance + doubt(change, divergence);
       if (cost >= best_cost) continue;
       best_cost = cost;
-      best = {files_[change.statement], change.statement == origin && change.line <= statement.last_line
-                                            ? divergence.implementation[0].line
-                                            : change.line};
-      if (best->line < statement.first_line) best->line = statement.first_line;
+      best = {files_[change.statement], change.line};
     }
     return best;
   }
 
  private:
+  [[nodiscard]] bool is_gone(const Change& change) const {
+    return change.line > statements_[change.statement].last_line;
+  }
+
+  // How much speaks against a change being the cause, in steps from one statement to the next.
+  [[nodiscard]] double doubt(const Change& change, const Divergence& divergence) const {
+    if (is_gone(change)) return 0;
+    const Statement& statement = statements_[change.statement];
+    const auto is_among = [&](const std::vector<SourceLine>& lines) {
+      return std::ranges::any_of(lines, [&](const SourceLine& line) {
+        return line.line >= statement.first_line && line.line <= statement.last_line &&
+               line.file == files_[change.statement];
+      });
+    };
+    const double by_kind = std::array{0.0, 1.5, 2.5}[static_cast<std::size_t>(change.kind)];
+    if (is_among(divergence.also_run)) return by_kind;
+    // Right values may still go to the wrong place.
+    if (is_among(divergence.agreeing))
+      return std::array{1.0, 4.0, 10.0}[static_cast<std::size_t>(change.kind)];
+    // It has not run yet, or has had nothing to do.
+    return by_kind +
+           (calling_lines_.contains({files_[change.statement], statement.first_line}) && change.lost.empty()
+                ? 4
+                : 0);
+  }
+
+  static bool calls_something(const Statement& statement) {
+    for (std::size_t i = 0; i + 1 < statement.tokens.size(); ++i) {
+      const std::string& name = statement.tokens[i];
+      if (statement.tokens[i + 1] == "(" && std::isalpha(static_cast<unsigned char>(name[0])) != 0 &&
+          name.find('.') == std::string::npos && name != "for" && name != "if" && name != "ad::take" &&
+          !name.starts_with("std::")) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  // A comment with no code under it, in the gap where a statement was.
+  static int orphaned_comment(const std::vector<std::string>& lines, int gap) {
+    const auto text = [&](int line) { return line <= std::ssize(lines) ? lines[line - 1] : "}"; };
+    for (int line = gap; text(line).empty() || text(line).starts_with("//"); ++line) {
+      if (!text(line).empty() && (text(line + 1).empty() || text(line + 1).starts_with('}'))) return line;
+    }
+    return gap;
+  }
+
   // A field is the same in a function's two passes.
   static std::string scoped(const Statement& statement, const std::string& name) {
     const std::string& function = statement.function;
@@ -125,6 +175,7 @@ class Code {
 
   std::vector<Statement> statements_;
   std::vector<std::string> files_;  // of each statement
+  std::set<SourceLine> calling_lines_;
   std::vector<Change> changes_;
   std::map<std::string, std::vector<int>> users_;
 };

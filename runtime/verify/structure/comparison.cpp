@@ -42,6 +42,12 @@ struct Run {
   std::map<std::string, Array> watched = {};  // the inputs that it must not write, as it leaves them
 };
 
+// To call the implementation.
+struct Way {
+  Entry entry;
+  bool is_in_halves;  // `f_forward` and `f_backward` in place of `f_vjp`
+};
+
 DType narrowest_in(const Trace& trace) {
   DType narrowest = kFloat64;
   for (const Operation& operation : trace.operations) {
@@ -83,15 +89,18 @@ class Comparison {
     }
     const std::vector<Leaf>& outputs = first_->outputs();
     const bool is_one_number = !outputs.empty() && context_.access.layout(outputs[0]).size() == 1;
-    for (const Entry entry : {Entry::kVjp, Entry::kGrad}) {
-      if (entry == Entry::kVjp ? !context_.example.has_vjp : !context_.example.has_grad || !is_one_number)
-        continue;
+    std::vector<Way> ways;
+    if (context_.example.has_vjp) ways.push_back({Entry::kVjp, false});
+    if (context_.example.has_grad && is_one_number) ways.push_back({Entry::kGrad, false});
+    if (arguments_.has_backward()) ways.push_back({Entry::kVjp, true});
+    for (const Way& way : ways) {
       // Adjoints that start non-zero come first, since they show where a term goes.
       for (const bool has_starts : {true, false}) {
         if (located_ == Verdict::kDifferent && !report_.leaves_tape) break;
-        const Run expected = run_reference(entry, has_starts);
-        compare(expected, run_derivative(entry, has_starts), entry, has_starts);
-        if (forward) compare(expected, *std::exchange(forward, std::nullopt), Entry::kForward, false);
+        const Run expected = run_reference(way.entry, has_starts);
+        compare(expected, run_derivative(way, has_starts), way, has_starts);
+        if (forward)
+          compare(expected, *std::exchange(forward, std::nullopt), {Entry::kForward, false}, false);
       }
     }
     report_.findings = findings_.all();
@@ -183,15 +192,18 @@ class Comparison {
     return finish(std::move(recorded), std::move(call), true);
   }
 
-  Run run_derivative(Entry entry, bool has_starts) {
-    std::unique_ptr<Call> call = load(entry, has_starts);
+  Run run_derivative(const Way& way, bool has_starts) {
+    std::unique_ptr<Call> call = load(way.entry, has_starts);
     if (!has_starts) call->empty_adjoint_vectors();
-    Trace recorded = trace(false, [&] { call->run(entry); });
+    Trace recorded =
+        trace(false, [&] { way.is_in_halves ? call->run_in_halves([] {}) : call->run(way.entry); });
     return finish(std::move(recorded), std::move(call), true);
   }
 
-  void compare(const Run& expected, const Run& actual, Entry entry, bool has_starts) {
-    const std::string source = Trial{entry, {}, {}}.text(context_.example) +
+  void compare(const Run& expected, const Run& actual, const Way& way, bool has_starts) {
+    const Entry entry = way.entry;
+    const std::string source = (way.is_in_halves ? context_.example.function + std::string("_backward")
+                                                 : Trial{entry, {}, {}}.text(context_.example)) +
                                (has_starts ? " with adjoints that start non-zero" : "");
     Side reference{expected.trace, {}};
     Side implementation{actual.trace, {}};

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <fstream>
+#include <map>
+#include <numeric>
+#include <set>
 #include <unordered_set>
 
 namespace ad::detail::verify::structure {
@@ -9,6 +12,7 @@ namespace {
 
 constexpr int kNone = -1;
 constexpr int kMany = -2;
+constexpr int kSoon = 8;  // operations
 
 // The tape calls a function's general rule where generated code calls that for one operand.
 std::string general_name(std::string name) {
@@ -21,26 +25,24 @@ std::string general_name(std::string name) {
 // One side's operations, by the values that they make.
 class Operations {
  public:
-  Operations(const Side& side, const std::function<Signature(Id)>& signature) : side_(side) {
+  Operations(const Graph& graph, const Side& side, const std::function<Signature(Id)>& signature)
+      : graph_(graph), side_(side) {
     for (const Operation& operation : side.trace.operations) {
       const int index = count();
       names_.push_back(general_name(operation.name));
-      std::uint64_t made = 0;
+      std::vector<std::uint64_t>& hashes = hashes_.emplace_back();
       for (const Id result : operation.accesses.results) {
-        const std::uint64_t hash = signature(result).unordered;
-        results_.try_emplace(result, Result{index, hash});
-        values_.insert(hash);
-        made += hash;
+        const Signature values = signature(result);
+        if (!is_copy(result)) results_.try_emplace(result, Result{index, values});
+        hashes.push_back(values.unordered);
       }
-      views_.emplace_back();
       for (const Operation::View& view : operation.views) {
         if (!operation.accesses.results.empty()) break;
-        std::uint64_t hash = signature(view.values).ordered;
-        for (const std::int64_t size : view.shape) hash = mix(hash, size);
-        views_.back().push_back(hash);
-        values_.insert(hash);
-        made += hash;
+        hashes.push_back(signature(view.values).ordered);
+        for (const std::int64_t size : view.shape) hashes.back() = mix(hashes.back(), size);
       }
+      values_.insert(hashes.begin(), hashes.end());
+      const std::uint64_t made = std::accumulate(hashes.begin(), hashes.end(), std::uint64_t{0});
       made_.push_back(made);
       if (const auto [place, is_new] = makers_.try_emplace(made, index); !is_new) place->second = kMany;
     }
@@ -64,50 +66,69 @@ class Operations {
   }
 
   // Walks back from the wrong outputs as far as values that the other side has too. So an edit that is right,
-  // and has rejoined the reference, is not blamed.
-  [[nodiscard]] int first_unlike(const Operations& other, const Graph& graph) const {
-    std::vector<Id> pending = side_.wrong;
-    if (pending.empty()) {
-      for (const auto& [id, result] : results_) pending.push_back(id);
-    }
-    int first = count();
-    for (std::unordered_set<Id> seen; !pending.empty();) {
-      const Id array = pending.back();
-      pending.pop_back();
-      if (array == kNoId || !seen.insert(array).second) continue;
-      if (const auto place = results_.find(array); place != results_.end()) {
-        if (other.values_.contains(place->second.hash)) continue;
-        first = std::min(first, place->second.operation);
-      }
-      pending.insert(pending.end(), graph[array].operands.begin(), graph[array].operands.end());
-    }
-    return first == count() ? kNone : first;
-  }
-
-  // The first view, of what an operation reads, that the other side never takes. Or else that operation.
-  [[nodiscard]] int odd_view_behind(int reader, const Operations& other) const {
-    const std::vector<Id>& sources = (*this)[reader].accesses.sources;
-    for (int index = 0; index < reader; ++index) {
-      for (std::size_t i = 0; i < views_[index].size(); ++i) {
-        if (!other.values_.contains(views_[index][i]) &&
-            std::ranges::count(sources, (*this)[index].views[i].source) > 0) {
-          return index;
+  // and has rejoined the reference, is not blamed. After an error, all counts that has not rejoined it.
+  [[nodiscard]] int first_unlike(const Operations& other) const {
+    std::vector<bool> has_rejoined(graph_.size());
+    std::vector<bool> matters(graph_.size());
+    for (const Id output : side_.wrong) matters[output] = true;
+    int first = kNone;
+    for (auto id = static_cast<Id>(graph_.size()); id-- > 0;) {
+      if (const auto place = results_.find(id); place != results_.end()) {
+        const Result& result = place->second;
+        if (other.values_.contains(result.signature.unordered)) {
+          matters[id] = false;
+          if (!result.signature.is_uniform) has_rejoined[id] = true;
+        } else if (side_.wrong.empty() ? !has_rejoined[id] : matters[id]) {
+          first = first == kNone ? result.operation : std::min(first, result.operation);
         }
       }
+      for (const Id operand : graph_[id].operands) {
+        if (operand == kNoId) continue;
+        if (has_rejoined[id]) has_rejoined[operand] = true;
+        if (matters[id]) matters[operand] = true;
+      }
     }
-    return reader;
+    return first;
+  }
+
+  // Whether it makes something, and the other side has all of that.
+  [[nodiscard]] bool agrees_with(const Operations& other, int index) const {
+    return !hashes_[index].empty() && std::ranges::all_of(hashes_[index], [&](std::uint64_t hash) {
+      return other.values_.contains(hash);
+    });
+  }
+
+  // The first view that the other side never takes, of what an operation is the next to read. Or else that
+  // operation.
+  [[nodiscard]] int odd_view_behind(int reader, const Operations& other) const {
+    std::vector<Id> sources = (*this)[reader].accesses.sources;
+    int first = reader;
+    for (int index = reader; index-- > 0;) {
+      const Accesses& between = (*this)[index].accesses;
+      std::erase_if(sources, [&](Id source) { return std::ranges::count(between.sources, source) > 0; });
+      for (std::size_t i = 0; between.results.empty() && i < hashes_[index].size(); ++i) {
+        const bool is_read = std::ranges::count(sources, (*this)[index].views[i].source) > 0;
+        if (is_read && !other.values_.contains(hashes_[index][i])) first = index;
+      }
+    }
+    return first;
   }
 
  private:
   struct Result {
     int operation;
-    std::uint64_t hash;
+    Signature signature;
   };
 
+  [[nodiscard]] bool is_copy(Id array) const {
+    return graph_[array].op == Op::kSymbol || graph_[array].op == Op::kView;
+  }
+
+  const Graph& graph_;
   const Side& side_;
   std::vector<std::string> names_;
   std::vector<std::uint64_t> made_;
-  std::vector<std::vector<std::uint64_t>> views_;
+  std::vector<std::vector<std::uint64_t>> hashes_;  // of each operation's results, or else of its views
   std::unordered_map<Id, Result> results_;
   std::unordered_set<std::uint64_t> values_;
   std::unordered_map<std::uint64_t, int> makers_;
@@ -148,14 +169,16 @@ class Search {
  public:
   Search(const Graph& graph, const Side& reference, const Side& implementation,
          const std::function<Signature(Id)>& signature)
-      : theirs_(reference, signature),
-        ours_(implementation, signature),
+      : theirs_(graph, reference, signature),
+        ours_(graph, implementation, signature),
         error_(implementation.trace.error),
-        lacked_(theirs_.first_unlike(ours_, graph)),
-        odd_(ours_.first_unlike(theirs_, graph)) {}
+        lacked_(theirs_.first_unlike(ours_)),
+        odd_(ours_.first_unlike(theirs_)) {}
 
   [[nodiscard]] std::optional<Divergence> run() const {
-    if (lacked_ == kNone) return at_odd_value();
+    if (lacked_ == kNone ||
+        (odd_ != kNone && ours_.name(odd_) == theirs_.name(lacked_) && shared_sources() > 1))
+      return at_odd_value();
     // Both sides are followed from the last operation that they plainly share.
     int theirs = lacked_;
     const auto is_shared = [&](int index) {
@@ -167,12 +190,16 @@ class Search {
     if (odd_ != kNone && odd_ < ours) return at_odd_value();
 
     for (; ours < ours_.count(); ++ours, ++theirs) {
+      while (ours + 1 < ours_.count() && ours_.name(ours) == "clone" && theirs_.name(theirs) != "clone")
+        ++ours;
       if (error_ && ours + 1 == ours_.count() &&
           (ours_.name(ours) == theirs_.name(theirs) || odd_ == kNone)) {
         return blame(ours, theirs);
       }
       const bool same_name = ours_.name(ours) == theirs_.name(theirs);
-      if (same_name && theirs < lacked_ && ours_.made(ours) == theirs_.made(theirs)) continue;
+      if ((same_name || ours_.made(ours) != 0) && theirs < lacked_ &&
+          ours_.made(ours) == theirs_.made(theirs))
+        continue;
       if (is_skipped(ours, theirs)) {
         if (replaces_lacked(ours)) return at_odd_value();
         break;
@@ -185,12 +212,23 @@ class Search {
   }
 
  private:
-  // Whether the first odd operation comes soon, and works on something that the lacked one does.
+  // Of the first odd operation and the lacked one.
+  [[nodiscard]] std::ptrdiff_t shared_sources() const {
+    const std::vector<Id>& ours = ours_[odd_].accesses.sources;
+    const std::vector<Id>& theirs = theirs_[lacked_].accesses.sources;
+    return std::ranges::count_if(std::set(ours.begin(), ours.end()),
+                                 [&](Id source) { return std::ranges::count(theirs, source) > 0; });
+  }
+
   [[nodiscard]] bool replaces_lacked(int ours) const {
-    constexpr int kSoon = 8;
-    return odd_ > ours && odd_ <= ours + kSoon &&
-           std::ranges::find_first_of(ours_[odd_].accesses.sources, theirs_[lacked_].accesses.sources) !=
-               ours_[odd_].accesses.sources.end();
+    return odd_ > ours && odd_ <= ours + kSoon && shared_sources() > 0;
+  }
+
+  [[nodiscard]] bool is_due(int ours, int theirs) const {
+    for (int i = theirs; i != kNone && i < std::min(theirs + kSoon, theirs_.count()); ++i) {
+      if (theirs_.name(i) == ours_.name(ours)) return true;
+    }
+    return false;
   }
 
   [[nodiscard]] bool is_reordered(int ours) const {
@@ -245,15 +283,37 @@ class Search {
     }
     Divergence divergence = divergence_at(ours_[view], std::move(reason));
     if (theirs != kNone) divergence.reference = source_lines(theirs_[theirs].stack);
-    divergence.is_new_operation =
-        view == odd_ && (theirs == kNone || ours_.name(view) != theirs_.name(theirs));
+    note_progress(divergence, view + 1);
+    divergence.is_new_operation = view == odd_ && !is_due(view, theirs);
     return divergence;
+  }
+
+  // A line agrees if its last operation does, each time that it runs.
+  void note_progress(Divergence& divergence, int count) const {
+    std::vector<Stack> stacks(count);
+    for (int i = 0; i < count; ++i) stacks[i] = ours_[i].stack;
+    const std::vector<std::vector<SourceLine>> lines = source_lines(stacks);
+    std::map<SourceLine, bool> agrees;
+    bool is_right = false;
+    for (int i = count; i-- > 0;) {
+      // What only moves handles is judged by the next operation that makes something.
+      if (ours_.made(i) != 0) is_right = ours_.agrees_with(theirs_, i);
+      if (lines[i].empty() || (i + 1 < count && lines[i + 1] == lines[i])) continue;
+      bool& all = agrees.try_emplace(lines[i][0], true).first->second;
+      all = all && (is_right || ours_.name(i) == "clone");
+    }
+    for (const std::vector<SourceLine>& stack : lines) {
+      for (const SourceLine& caller : stack) agrees.try_emplace(caller, false);
+    }
+    for (const auto& [line, does_agree] : agrees)
+      (does_agree ? divergence.agreeing : divergence.also_run).push_back(line);
   }
 
   [[nodiscard]] Divergence missing(int ours, int theirs) const {
     Divergence divergence{.operation = theirs_[theirs].name,
                           .reason = "the reference does this here, and the implementation does not",
                           .reference = source_lines(theirs_[theirs].stack)};
+    note_progress(divergence, ours);
     if (ours_.count() > 0) divergence.implementation = source_lines(ours_[std::max(ours - 1, 0)].stack);
     if (divergence.implementation.empty() || divergence.reference.empty()) return divergence;
     const bool is_rule = divergence.operation.ends_with("_backward") || divergence.operation == "accumulate";

@@ -9,6 +9,7 @@ namespace ad::detail::verify::structure {
 // Hashes of an array's values: one that ignores their order, where that can be had, and one that does not.
 struct Signature {
   std::uint64_t unordered, ordered;
+  bool is_uniform = false;
 };
 
 struct Side {

@@ -62,8 +62,9 @@ std::function<Signature(Id)> Prover::signatures(const Trace& a, const Trace& b) 
     return [this](Id array) { return Signature{forms_.hash(array), forms_.hash(array)}; };
   }
   return [this](Id array) {
-    Signature signature{};
-    for (const Residue element : residues_[array]) {
+    const std::vector<Residue>& elements = residues_[array];
+    Signature signature{0, 0, std::ranges::count(elements, elements[0]) == std::ssize(elements)};
+    for (const Residue element : elements) {
       signature.unordered += mix(0, element);
       signature.ordered = signature.ordered * 0x9e3779b97f4a7c15U + element;
     }

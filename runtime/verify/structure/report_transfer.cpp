@@ -32,7 +32,8 @@ struct Transfer {
     one(is_present);
     if (!is_present) return;
     if (!x) x.emplace();
-    all(x->operation, x->reason, x->implementation, x->reference, x->is_new_operation);
+    all(x->operation, x->reason, x->implementation, x->reference, x->is_new_operation, x->agreeing,
+        x->also_run);
   }
   void one(SourceLine& x) { all(x.file, x.line); }
   void one(Layout& x) { all(x.type, x.shape, x.device, x.epsilon); }

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <map>
 #include <sstream>
 
 namespace ad::detail::verify::structure {
@@ -66,23 +67,42 @@ Stack current_stack() {
 }
 
 std::vector<SourceLine> source_lines(const Stack& stack) {
-  std::vector<std::string> command{"addr2line", "--functions", "--inlines", "--exe",
-                                   "/proc/" + std::to_string(getpid()) + "/exe"};
-  const std::size_t without_addresses = command.size();
-  for (void* address : stack) {
-    const std::optional<std::uintptr_t> place = place_of_call(address);
-    if (place) command.push_back((std::ostringstream() << std::hex << *place).str());
-  }
-  if (command.size() == without_addresses) return {};
+  return source_lines(std::vector<Stack>(1, stack))[0];
+}
 
-  std::vector<SourceLine> lines;
-  std::istringstream answer(output_of(std::move(command)));
-  for (std::string function, place; std::getline(answer, function) && std::getline(answer, place);) {
-    const std::size_t colon = place.rfind(':');
-    if (colon == std::string::npos) continue;
-    const SourceLine line{std::filesystem::path(place.substr(0, colon)).lexically_normal(),
-                          static_cast<int>(std::strtol(place.c_str() + colon + 1, nullptr, 10))};
-    if (line.line > 0 && !is_library_code(function, line.file)) lines.push_back(line);
+std::vector<std::vector<SourceLine>> source_lines(const std::vector<Stack>& stacks) {
+  static std::map<void*, std::vector<SourceLine>> known;
+  std::vector<std::string> command{"addr2line", "--addresses", "--functions",
+                                   "--inlines", "--exe",       "/proc/" + std::to_string(getpid()) + "/exe"};
+  std::vector<void*> asked;
+  for (const Stack& stack : stacks) {
+    for (void* address : stack) {
+      const std::optional<std::uintptr_t> place =
+          known.try_emplace(address).second ? place_of_call(address) : std::nullopt;
+      if (!place) continue;
+      asked.push_back(address);
+      command.push_back((std::ostringstream() << std::hex << *place).str());
+    }
+  }
+
+  // Each address is followed by a function and a place, and by more of them where calls are inlined.
+  std::istringstream answer(asked.empty() ? "" : output_of(std::move(command)));
+  std::size_t answered = 0;
+  for (std::string function, place; std::getline(answer, function);) {
+    if (function.starts_with("0x")) {
+      ++answered;
+    } else if (std::getline(answer, place) && answered > 0 && answered <= asked.size()) {
+      const std::size_t colon = std::min(place.rfind(':'), place.size() - 1);
+      const SourceLine line{std::filesystem::path(place.substr(0, colon)).lexically_normal(),
+                            static_cast<int>(std::strtol(place.c_str() + colon + 1, nullptr, 10))};
+      if (line.line > 0 && !is_library_code(function, line.file)) known[asked[answered - 1]].push_back(line);
+    }
+  }
+
+  std::vector<std::vector<SourceLine>> lines(stacks.size());
+  for (std::size_t i = 0; i < stacks.size(); ++i) {
+    for (void* address : stacks[i])
+      lines[i].insert(lines[i].end(), known[address].begin(), known[address].end());
   }
   return lines;
 }

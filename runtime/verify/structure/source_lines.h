@@ -14,5 +14,6 @@ Stack current_stack();
 // The innermost first, without those of the runtime and the standard library. Empty if the program has no
 // line tables, or the machine no addr2line.
 std::vector<SourceLine> source_lines(const Stack& stack);
+std::vector<std::vector<SourceLine>> source_lines(const std::vector<Stack>& stacks);
 
 }  // namespace ad::detail::verify::structure

@@ -40,8 +40,9 @@ int suspect(const Replacements& replacements, int line, bool is_new_operation = 
   }
   const std::string file = std::filesystem::temp_directory_path() / ("edited é " + std::to_string(getpid()));
   std::ofstream(file) << text;
-  const std::optional<SourceLine> edit =
-      edits::likely_edit({"", "", {{file, line}}, {}, is_new_operation}, kGenerated, {file});
+  const std::optional<SourceLine> edit = edits::likely_edit(
+      {"", "", {{file, line}}, {}, {}, is_new_operation, {}, {{file, 3}, {file, 5}, {file, 12}, {file, 13}}},
+      kGenerated, {file});
   std::filesystem::remove(file);
   return edit ? edit->line : 0;
 }
