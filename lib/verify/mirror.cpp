@@ -147,6 +147,14 @@ void redirect_includes(const CheckPlan& plan, const fs::path& path, const Survey
   }
 }
 
+std::string opening(const CheckPlan& plan, const fs::path& path, const Survey::File& file) {
+  const bool has_fusions = plan.uses_tensors && !file.fusions.empty();
+  if (is_generated(plan, path) && !has_fusions) return "";
+  return llvm::join_items("", "#include <ad/detail/verify/branch.h>\n",
+                          has_fusions ? "#include <ad/detail/verify/fusion.h>\n" : "", "#line 1 ",
+                          string_literal(path.string()), "\n");
+}
+
 void point_at_mirror(CheckPlan& plan, const Edits& edits) {
   for (fs::path& source : plan.other_sources) {
     if (edits.contains(source)) source = mirrored(plan, source);
@@ -204,19 +212,11 @@ std::vector<WatchedBranch> write_mirror(const Implementation& implementation, Ch
   close_over_includes(files, edits);
   for (const auto& [path, file] : files) {
     if (!edits.contains(path)) continue;
-    // Other files may be included inside a namespace or a function.
-    const bool may_come_first =
-        path == plan.model || llvm::any_of(implementation.units, [&source = path](const Survey& unit) {
-          return unit.source == source;
-        });
-    std::string opening = may_come_first ? "#include <ad/detail/verify/branch.h>\n" : "";
-    if (!file.fusions.empty() && plan.uses_tensors) opening += "#include <ad/detail/verify/fusion.h>\n";
     if (!is_generated(plan, path)) redirect_includes(plan, path, file, edits);
     std::string text = edited(file.text, edits[path]);
     if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-    opening += "#line 1 " + string_literal(path.string()) + '\n';
     fs::create_directories(mirrored(plan, path).parent_path());
-    write_whole_file(mirrored(plan, path), opening + text);
+    write_whole_file(mirrored(plan, path), opening(plan, path, file) + text);
   }
   for (const Survey& unit : implementation.units) {
     if (!frontend::is_cuda(unit.source)) continue;

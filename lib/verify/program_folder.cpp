@@ -130,10 +130,11 @@ void write_kernels(std::ostream& out, const std::vector<fs::path>& sources, cons
   out << ")\nset_source_files_properties(${kernels} PROPERTIES LANGUAGE CUDA)\n"
       << "add_library(adtool_kernels OBJECT ${kernels})\n"
       << "target_include_directories(adtool_kernels PRIVATE adtool/runtime/include";
-  for (const fs::path& folder : llvm::concat<const fs::path>(plan.quote_folders, flags.include_folders))
-    out << "\n  \"" << places.in_cmake(folder) << '"';
-  out << ")\ntarget_compile_options(adtool_kernels PRIVATE -UNDEBUG --expt-relaxed-constexpr -w -O0 "
-         "-Xcompiler="
+  for (const fs::path& folder : llvm::concat<const fs::path>(plan.quote_folders, flags.include_folders)) {
+    if (original_of(plan, folder) == folder) out << "\n  \"" << places.in_cmake(folder) << '"';
+  }
+  out << ")\nset(CMAKE_CUDA_FLAGS_RELEASE \"\")\n"
+      << "target_compile_options(adtool_kernels PRIVATE -UNDEBUG --expt-relaxed-constexpr -w -Xcompiler="
       << llvm::join(check_flags(plan), ",");
   for (const std::string& option : flags.options) {
     if (option.starts_with("-D") || option.starts_with("-U")) out << "\n  \"" << escaped(option) << '"';

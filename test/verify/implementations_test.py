@@ -126,7 +126,8 @@ class SomeFunctions(Case):
     @staticmethod
     def backward(name, body):
         return (
-            f'#include "model.ad.h"\nnamespace m {{\nvoid {name}_backward(double t, {name.title()}Saved saved, '
+            f'#include "model.ad.h"\nnamespace m {{\n'
+            f"void {name}_backward(double t, {name.title()}Saved saved, "
             f"double d_result, double& d_t) {{ d_t += {body} * d_result; }}\n}}\n"
         )
 
@@ -224,6 +225,19 @@ class UntakenBranches(Case):
                 (str(model), 17, "'case 2:' is never reached"),
                 (str(model), 19, "'mode >= 0 && mode < 9' is never false"),
             ],
+        )
+
+    def test_in_a_header_of_a_model_that_is_a_source_file(self):
+        self.write("detail/clip.h", CLIP)
+        text = """\
+#include <ad/annotations.h>
+#include <tuple>
+#include "detail/clip.h"
+AD_DIFFERENTIABLE double f(double x) { return x * clip(x); }
+AD_EXAMPLE(f) auto example() { return std::tuple{1.0}; }
+"""
+        self.expect(
+            adtool("verify", self.write("model.cpp", text)), 0, "clip.h:2: 'x > 2.5001' is never true"
         )
 
 

@@ -1,7 +1,8 @@
 """Correct rewrites of generated code must all pass, and nearly all as `bitwise` or `structural`.
 
-rewrites/MODEL.txt holds those of a model. Each opens with `= name: what it does`. Then every `-` line gives text
-that occurs once in the generated code, where `...` stands for anything, and the `+` lines after it replace that.
+rewrites/MODEL.txt holds those of a model. Each opens with `= name: what it does`. Then every `-` line gives
+text that occurs once in the generated code, where `...` stands for anything, and the `+` lines after it
+replace that.
 
 `rewrites_test.py WORD...` checks only the models and the rewrites so named, and prints the reports.
 """
