@@ -39,8 +39,7 @@ std::int64_t mark_tiles(FusionInputs& inputs, const FusionInputs& seen, const Si
     operand.tiled_dim.reset();
     if (!operand.described().defined) continue;
     const Shape before = seen.operands[i].described().shape;
-    Shape after = before;
-    for (int d = 0; d < after.size(); ++d) after[d] = after[d] > 1 ? doubled.at(after[d]) : after[d];
+    const Shape after = mapped(before, doubled);
     if (after == before) continue;
     operand.tiled_dim = doubled_dim(before, after);
     if (!operand.tiled_dim) return 0;
@@ -77,7 +76,7 @@ struct Growth {
   int power = 0;
 
   [[nodiscard]] Tensor tile(const Tensor& x, std::int64_t index, std::int64_t tiles) const {
-    const Tensor part = dim ? narrow(x, *dim, index * length, length) : x;
+    Tensor part = dim ? narrow(x, *dim, index * length, length) : x;
     if (power == 0) return part;
     return to(to(part, kFloat64) * std::pow(static_cast<double>(tiles), -power), x.dtype());
   }

@@ -21,13 +21,6 @@ bool holds(const Tensor& condition) {
   return condition.numel() > 0 && any(condition).item() != 0;
 }
 
-Shape mapped(Shape shape, const SizeMap& sizes) {
-  for (int d = 0; d < shape.size(); ++d) {
-    if (const auto size = sizes.find(shape[d]); size != sizes.end()) shape[d] = size->second;
-  }
-  return shape;
-}
-
 // An index may be into any dimension that is longer than its largest value. Zero if none of those changes.
 std::int64_t new_index_bound(const Tensor& indices, const SizeMap& sizes) {
   const double largest = amax(indices).item();
@@ -46,6 +39,12 @@ bool is_mask_of_zeros_and_ones(const Tensor& x) {
 }
 
 }  // namespace
+
+Shape mapped(const Shape& shape, const SizeMap& sizes) {
+  Shape result;
+  for (const std::int64_t size : shape) result.push_back(sizes.contains(size) ? sizes.at(size) : size);
+  return result;
+}
 
 Tensor Variants::uniform(const Tensor& like, double low, double high) {
   manual_seed(engine_());

@@ -13,6 +13,8 @@ namespace ad::detail::verify {
 // A size that is not in it stays.
 using SizeMap = std::map<std::int64_t, std::int64_t>;
 
+Shape mapped(const Shape& shape, const SizeMap& sizes);
+
 enum class Arrangement { kTransposed, kSpaced, kPaddedRows, kMisaligned, kBroadcast };
 
 class Variants {

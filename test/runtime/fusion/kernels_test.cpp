@@ -211,6 +211,23 @@ tested::verify::Report check_softmax(Fault with, ad::DType dtype = ad::kFloat32,
   return report_of([&] { fused_softmax(ad::randn({2, 24, 24}, dtype), ad::rand({24, 24}) < 0.9); }, seed);
 }
 
+Tensor attend(const Tensor& x, const Tensor& mask) {
+  return scaled_dot_product_attention(x, x, x, {.scale = 1}, mask);
+}
+
+Tensor fused_attend(const Tensor& x, const Tensor& mask) {
+  FUSION(fused_attend, attend, x, mask)
+  const Tensor weights = softmax(matmul(x, transpose(x, -1, -2)) + mask, -1);
+  return matmul(fault == Fault::kDividesByZero ? weights : where(isnan(weights), 0, weights), x);
+}
+
+tested::verify::Report check_attention(Fault with) {
+  fault = with;
+  const Tensor mask =
+      where(tril(ad::ones({6, 6})) > 0, ad::zeros({6, 6}), -std::numeric_limits<double>::infinity());
+  return report_of([&] { fused_attend(ad::randn({2, 6, 4}), mask); });
+}
+
 }  // namespace
 
 TEST_CASE("right kernels pass") {
@@ -294,4 +311,6 @@ TEST_CASE("faults of a loss that its example hides show") {
 
 TEST_CASE("NaN from a fully masked row shows") {
   expect(check_softmax(Fault::kDividesByZero), "different", {"is NaN and the reference gives 0"});
+  expect(check_attention(Fault::kDividesByZero), "different", {"is NaN and the reference gives 0"});
+  expect(check_attention(Fault::kNone), "structural", {"a fully masked row"});
 }
