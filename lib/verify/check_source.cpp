@@ -201,7 +201,7 @@ std::string check_source(const Generated& generated, const CheckPlan& plan,
   if (plan.uses_tensors) {
     out << "  setting.tensors = ad::detail::verify::tensor_support();\n";
     for (const std::filesystem::path& file : implementation.given_files) {
-      if (file != plan.model)
+      if (!std::filesystem::equivalent(file, plan.model) && file.filename() != generated.header_name)
         out << "  setting.edited_files.push_back(" << string_literal(file.string()) << ");\n";
     }
     out << "  setting.generated_source = " << string_literal(generated.source) << ";\n";

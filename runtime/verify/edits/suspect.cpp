@@ -37,7 +37,7 @@ class Code {
     }
     for (Statement statement : statements) {
       if (statement.parent >= 0) statement.parent += first;
-      if (calls_something(statement)) calling_lines_.insert({file, statement.first_line});
+      if (runs_operations(statement)) working_lines_.insert({file, statement.first_line});
       for (const std::string& name : names_in(statement))
         users_[name].push_back(static_cast<int>(statements_.size()));
       statements_.push_back(std::move(statement));
@@ -89,17 +89,19 @@ class Code {
       return std::array{1.0, 4.0, 10.0}[static_cast<std::size_t>(change.kind)];
     // It has not run yet, or has had nothing to do.
     return by_kind +
-           (calling_lines_.contains({files_[change.statement], statement.first_line}) && change.lost.empty()
+           (working_lines_.contains({files_[change.statement], statement.first_line}) && change.lost.empty()
                 ? 4
                 : 0);
   }
 
-  static bool calls_something(const Statement& statement) {
+  // As far as its text tells.
+  static bool runs_operations(const Statement& statement) {
     for (std::size_t i = 0; i + 1 < statement.tokens.size(); ++i) {
       const std::string& name = statement.tokens[i];
+      if (statement.tokens[0] == "for" || statement.tokens[0] == "if") break;
+      if (name == "+" || name == "-" || name == "*" || name == "/") return true;
       if (statement.tokens[i + 1] == "(" && std::isalpha(static_cast<unsigned char>(name[0])) != 0 &&
-          name.find('.') == std::string::npos && name != "for" && name != "if" && name != "ad::take" &&
-          !name.starts_with("std::")) {
+          name.find('.') == std::string::npos && name != "ad::take" && !name.starts_with("std::")) {
         return true;
       }
     }
@@ -175,7 +177,7 @@ class Code {
 
   std::vector<Statement> statements_;
   std::vector<std::string> files_;  // of each statement
-  std::set<SourceLine> calling_lines_;
+  std::set<SourceLine> working_lines_;
   std::vector<Change> changes_;
   std::map<std::string, std::vector<int>> users_;
 };

@@ -293,7 +293,8 @@ class Comparison {
     located_ = verdict;
     try {
       report_.divergence = find_divergence(graph_, reference, implementation,
-                                           prover_.signatures(reference.trace, implementation.trace));
+                                           prover_.signatures(reference.trace, implementation.trace,
+                                                              values_ && verdict == Verdict::kDifferent));
     } catch (const OutOfReach&) {
       report_.divergence.reset();
     }

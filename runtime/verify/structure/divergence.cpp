@@ -70,12 +70,15 @@ class Operations {
   [[nodiscard]] int first_unlike(const Operations& other) const {
     std::vector<bool> has_rejoined(graph_.size());
     std::vector<bool> matters(graph_.size());
+    // A formula that is spelled out has values that the other side has only inside a kernel.
+    std::vector<bool> is_theirs(graph_.size());
+    for (const auto& [id, result] : other.results_) is_theirs[id] = true;
     for (const Id output : side_.wrong) matters[output] = true;
     int first = kNone;
     for (auto id = static_cast<Id>(graph_.size()); id-- > 0;) {
       if (const auto place = results_.find(id); place != results_.end()) {
         const Result& result = place->second;
-        if (other.values_.contains(result.signature.unordered)) {
+        if (is_theirs[id] || other.values_.contains(result.signature.unordered)) {
           matters[id] = false;
           if (!result.signature.is_uniform) has_rejoined[id] = true;
         } else if (side_.wrong.empty() ? !has_rejoined[id] : matters[id]) {
@@ -86,6 +89,7 @@ class Operations {
         if (operand == kNoId) continue;
         if (has_rejoined[id]) has_rejoined[operand] = true;
         if (matters[id]) matters[operand] = true;
+        if (is_theirs[id]) is_theirs[operand] = true;
       }
     }
     return first;

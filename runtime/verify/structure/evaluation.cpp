@@ -201,9 +201,9 @@ std::vector<T> Evaluation<T>::apply(const Node& node) {
   }
   std::vector<T> values(node.count);
   if constexpr (std::is_same_v<T, Residue>) {
-    if (node.op == Op::kInverse) {
+    if (node.op == Op::kInverse || node.op == Op::kExp || node.op == Op::kLog) {
       values = values_[node.operands[0]];
-      field_->invert(values);
+      field_->apply_to_all(node.op, values);
       return values;
     }
   }

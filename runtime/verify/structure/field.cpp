@@ -42,26 +42,40 @@ std::optional<Fraction> simple_fraction(double value) {
 
 }  // namespace
 
-Field::Field(std::uint64_t seed)
-    : key_(mix(seed, 0)), masked_(random(kMaskedTag, 0)), exp_shift_(plus(1, negated(shuffled(0)))) {}
+Field::Field(std::uint64_t seed) : key_(mix(seed, 0)), masked_(random(kMaskedTag, 0)) {}
 
-// A random permutation, as a Feistel network on 62 bits that runs again until it lands in the field.
-Residue Field::shuffled(Residue a) const {
+// A random permutation that commutes with negation: a Feistel network on 62 bits, which runs again until it
+// lands in the lower half of the field.
+Residue Field::shuffled(Residue a, bool is_undone) const {
+  if (a > kPrime / 2) return negated(shuffled(negated(a), is_undone));
+  if (a == 0) return 0;
   do {
     for (int round = 0; round < kRounds; ++round) {
-      a = (a & kHalfMask) << 31 | ((a >> 31 ^ mix(key_ + kRoundTag + round, a & kHalfMask)) & kHalfMask);
+      const Residue high = a >> 31;
+      const Residue low = a & kHalfMask;
+      a = is_undone ? ((low ^ mix(key_ + kRoundTag + kRounds - 1 - round, high)) & kHalfMask) << 31 | high
+                    : low << 31 | ((high ^ mix(key_ + kRoundTag + round, low)) & kHalfMask);
     }
-  } while (a >= kPrime);
+  } while (a == 0 || a > kPrime / 2);
   return a;
 }
 
-Residue Field::unshuffled(Residue a) const {
-  do {
-    for (int round = kRounds; round-- > 0;) {
-      a = ((a ^ mix(key_ + kRoundTag + round, a >> 31)) & kHalfMask) << 31 | a >> 31;
-    }
-  } while (a >= kPrime);
-  return a;
+// With s the permutation, exp(a) is (1 + s(a)) / (1 - s(a)). So exp(0) is 1, exp(-a) is 1 / exp(a), and the
+// logarithm undoes it.
+void Field::apply_to_all(Op op, std::vector<Residue>& values) const {
+  if (op == Op::kInverse) return invert(values);
+  std::vector<Residue> divisors(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const Residue a = values[i];
+    const Residue s = op == Op::kExp ? shuffled(a, false) : negated(a);
+    divisors[i] = plus(1, negated(s));
+    values[i] = op == Op::kExp && a == masked_ ? 0 : plus(1, s);
+  }
+  invert(divisors);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = times(values[i], divisors[i]);
+    if (op == Op::kLog) values[i] = shuffled(negated(values[i]), true);
+  }
 }
 
 // That of zero is infinity.
@@ -145,10 +159,12 @@ Residue Field::apply(Op op, Residue a, Residue b, Residue c) const {
     case Op::kLess:
     case Op::kPow:
       return random(mix(tag, a), b);
-    case Op::kExp:  // so exp(0) is 1, and the logarithm undoes it
-      return a == masked_ ? 0 : plus(shuffled(a), exp_shift_);
-    case Op::kLog:
-      return unshuffled(plus(a, negated(exp_shift_)));
+    case Op::kExp:
+    case Op::kLog: {
+      std::vector<Residue> one{a};
+      apply_to_all(op, one);
+      return one[0];
+    }
     default:
       return random(tag, a);
   }

@@ -56,7 +56,8 @@ class Field {
 
   // An operation of kAdd and later.
   [[nodiscard]] Residue apply(Op op, Residue a, Residue b, Residue c) const;
-  void invert(std::vector<Residue>& values) const;
+  // The same for kInverse, kExp or kLog, at the cost of one division.
+  void apply_to_all(Op op, std::vector<Residue>& values) const;
   // kMax or kArgMax.
   [[nodiscard]] Residue choose(Op op, const Residue* values, Count length) const;
 
@@ -64,12 +65,12 @@ class Field {
   [[nodiscard]] Residue inverse(Residue a) const;
   [[nodiscard]] std::optional<Residue> fraction(double value) const;
   [[nodiscard]] std::optional<Residue> root_of_fraction(double value) const;
-  [[nodiscard]] Residue shuffled(Residue a) const;
-  [[nodiscard]] Residue unshuffled(Residue a) const;
+  [[nodiscard]] Residue shuffled(Residue a, bool is_undone) const;
+  void invert(std::vector<Residue>& values) const;
 
   std::uint64_t key_;
   Residue masked_;  // -infinity, which swallows what is added to it and has an exponential of zero
-  Residue exp_shift_;
+
   std::unordered_map<std::uint64_t, Residue> constants_;
   std::vector<std::pair<double, Residue>> irrationals_;
 };

@@ -1,6 +1,8 @@
 #include "prover.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 namespace ad::detail::verify::structure {
 namespace {
@@ -8,6 +10,22 @@ namespace {
 constexpr double kLargestErrorChance = 1e-6;
 constexpr const char* kByForms = "normal forms";
 constexpr const char* kByField = "prime field";
+
+// Sums of one sign do not cancel, so their first 28 bits hardly ever depend on rounding.
+Signature signature_of(const std::vector<double>& values) {
+  std::array<double, 2> plain{};
+  std::array<double, 2> by_position{};
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!std::isfinite(values[i])) continue;
+    plain[values[i] < 0] += std::abs(values[i]);
+    by_position[values[i] < 0] += std::abs(values[i]) * static_cast<double>(mix(0, i) % 1021 + 1);
+  }
+  const auto hash = [&](const std::array<double, 2>& sums) {
+    const auto leading = [](double sum) { return (std::bit_cast<std::uint64_t>(sum) + 0x9e3779) >> 24; };
+    return mix(mix(leading(sums[0] + sums[1]), leading(sums[0] + 3 * sums[1])), values.size());
+  };
+  return {hash(plain), hash(by_position), std::ranges::count(values, values[0]) == std::ssize(values)};
+}
 
 }  // namespace
 
@@ -47,7 +65,7 @@ const std::vector<double>* Prover::values_of(Id array) {
   }
 }
 
-std::function<Signature(Id)> Prover::signatures(const Trace& a, const Trace& b) {
+std::function<Signature(Id)> Prover::signatures(const Trace& a, const Trace& b, bool by_value) {
   std::vector<Id> arrays;
   for (const Trace* trace : {&a, &b}) {
     for (const Operation& operation : trace->operations) {
@@ -57,6 +75,10 @@ std::function<Signature(Id)> Prover::signatures(const Trace& a, const Trace& b) 
     }
   }
   try {
+    if (by_value) {
+      reals_.prepare(arrays);
+      return [this](Id array) { return signature_of(reals_[array]); };
+    }
     residues_.prepare(arrays);
   } catch (const OutOfReach&) {
     return [this](Id array) { return Signature{forms_.hash(array), forms_.hash(array)}; };

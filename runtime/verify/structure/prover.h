@@ -20,8 +20,9 @@ class Prover {
   bool are_equal(Id a, Id b);
   // On the example, in float64. Null if that is too much work.
   const std::vector<double>* values_of(Id array);
-  // Works for every array in those traces.
-  std::function<Signature(Id)> signatures(const Trace& a, const Trace& b);
+  // Works for every array in those traces. With `by_value` it goes by the example's numbers where it can, and
+  // so also matches what is equal but has no proof.
+  std::function<Signature(Id)> signatures(const Trace& a, const Trace& b, bool by_value);
 
   // Of the proofs so far: the last resort that one of them needed, and a bound on the chance that one is
   // wrong.

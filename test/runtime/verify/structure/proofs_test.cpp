@@ -50,6 +50,10 @@ TEST_CASE_FIXTURE(Symbols, "normal forms prove rearrangements at sizes that coul
   CHECK(method(gelu(x, Gelu::kTanh),
                0.5 * x * (1 + tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * pow(x, 3))))) == proved);
 
+  CHECK(method(sigmoid(-x), 1 - sigmoid(x)) == proved);
+  CHECK(method(log(exp(x) / exp(y - y)), exp(log(x))) == proved);
+  CHECK(method(exp(x), exp(-x)) == "none");
+
   const Tensor both = linear(x, cat({u, v}));
   CHECK(method(narrow(both, 1, 3072, 3072), linear(x, v)) == proved);
   CHECK(method(both, cat({linear(x, u), linear(x, v)}, 1)) == proved);

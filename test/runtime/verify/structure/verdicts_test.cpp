@@ -38,7 +38,7 @@ TEST_CASE("other bits from an equal graph are structural") {
 
 TEST_CASE("a right graph that cannot be proved equal is numeric") {
   const auto report =
-      check(squashed, [](const Tensor& x, const Tensor& d) { return d * sigmoid(x) * sigmoid(-x); });
+      check(squashed, [](const Tensor& x, const Tensor& d) { return d / square(exp(x / 2) + exp(-x / 2)); });
   expect(report, "numeric", "holds only for these values");
   CHECK_FALSE(report.proof);
 }
