@@ -65,6 +65,18 @@ void add_graph_report(const GraphReport& graphs, ExampleReport& report) {
   if (!unproved.empty() && report.verdict() != Verdict::kDifferent) report.notes.push_back(unproved);
 }
 
+void require_tested_fusions(std::span<ExampleReport> reports) {
+  ExampleReport& example = reports.front();
+  for (const std::string& fusion : example.fusions) {
+    if (example.verdict() > Verdict::kNumeric ||
+        std::ranges::count(reports.subspan(1), fusion, &ExampleReport::function) > 0)
+      continue;
+    example.failure = Verdict::kUndecided;
+    example.reason =
+        "the graphs rest on the fusion " + fusion + ", which no real run called, so it was not tested";
+  }
+}
+
 void adopt_graph_report(const GraphReport& graphs, ExampleReport& report) {
   copy_evidence(graphs, report);
   report.inputs = graphs.inputs;

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "ad/detail/verify/check.h"
+#include "against_graphs.h"
 #include "check_example.h"
 #include "coverage.h"
 #include "find_inputs.h"
@@ -237,7 +238,9 @@ int run_checks(int argc, const char* const* argv, const std::vector<Example>& ex
       if (*note.function == 0 ? first == 0 : std::string_view(note.function) == example.function)
         report.examples[first].notes.emplace_back(note.text);
     }
-    if (setting.tensors != nullptr) setting.tensors->check_fusions(context, report.examples);
+    if (setting.tensors == nullptr) continue;
+    setting.tensors->check_fusions(context, report.examples);
+    require_tested_fusions(std::span(report.examples).subspan(first));
   }
   coverage.add_to(report);
   if (!last_words.print(render())) {

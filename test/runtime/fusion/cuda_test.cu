@@ -19,8 +19,6 @@ __global__ void square_elements(const float* x, float* result, Index count) {
   if (i < count) result[i] = x[i] * x[i];
 }
 
-
-
 void make_wait(cudaStream_t waiting, cudaStream_t awaited) {
   cudaEvent_t event = nullptr;
   cudaEventCreateWithFlags(&event, cudaEventDisableTiming);

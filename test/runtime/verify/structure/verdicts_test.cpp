@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "../checked.h"
+#include "verify/against_graphs.h"
 
 using ad::Tensor;
 using checked::expect;
@@ -92,4 +93,15 @@ TEST_CASE("equal graphs do not excuse a narrower type") {
     return slope(x, to(to(d, ad::kBFloat16), d.dtype()));
   });
   expect(report, "different", "to rounds to bfloat16");
+}
+
+TEST_CASE("a proof counts only if each fusion in it was tested") {
+  std::vector<checked::verify::ExampleReport> reports{check(squashed, slope), {}};
+  reports[0].fusions = {"fast"};
+  reports[1].function = "fast";
+  require_tested_fusions(reports);
+  expect(reports[0], "structural");
+  reports[0].fusions.emplace_back("faster");
+  require_tested_fusions(reports);
+  expect(reports[0], "undecided", "faster, which no real run called");
 }
