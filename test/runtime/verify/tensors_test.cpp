@@ -37,8 +37,12 @@ Tensor sigmoid_by_hand(const Tensor& x) {
   return 1.0 / (1.0 + exp(-x));
 }
 
+// Graphs cannot show this to be the slope: they do not know that exp(x / 2) squared is exp(x).
 Term sigmoid_slope(double factor) {
-  return [=](const Tensor& x, const Tensor& d) { return sigmoid(x) * sigmoid(-x) * factor * d; };
+  return [=](const Tensor& x, const Tensor& d) {
+    const Tensor root = exp(0.5 * x) + exp(-0.5 * x);
+    return factor * d / (root * root);
+  };
 }
 
 }  // namespace
