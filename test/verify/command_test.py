@@ -68,7 +68,7 @@ class Tensors(Case):
             self.assertEqual(verdicts_of(checks[function]), dict.fromkeys(names, "bitwise"))
         oracles = {line["name"]: line["oracle"] for line in checks["scaled"]["gradients"]}
         self.assertEqual(oracles, {"d_x": "tape", "d_scale": "finite differences"})
-        self.assertEqual(checks["with_rule"]["verdict"], "numeric")
+        self.assertEqual(checks["with_rule"]["verdict"], "structural")
         self.assertEqual(json.loads(run.stdout)["verdict"], "numeric")
 
     def test_a_flipped_sign_and_a_wrong_rule_are_named(self):
