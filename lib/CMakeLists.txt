@@ -26,7 +26,7 @@ adtool_add_layer(frontend adtool_ir adtool_clang)
 # GCC takes a branch of Clang's LazyOffsetPtr that never runs for a call through a null pointer.
 target_compile_options(adtool_frontend PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-nonnull>)
 target_precompile_headers(adtool_frontend PRIVATE frontend/clang.h)
-set_property(SOURCE frontend/parse.cpp PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE frontend/command_line.cpp PROPERTY COMPILE_DEFINITIONS
   ADTOOL_CLANG_PATH="${LLVM_TOOLS_BINARY_DIR}/clang++"
   ADTOOL_CLANG_RESOURCE_DIR="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}")
 adtool_add_layer(analysis adtool_ir)

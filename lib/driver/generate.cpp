@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <map>
 #include <stdexcept>
 
 #include "adtool/analysis/straight_through.h"
@@ -17,6 +18,7 @@
 #include "adtool/frontend/survey.h"
 #include "adtool/frontend/taped_source.h"
 #include "adtool/transform/differentiate.h"
+#include "driver/flags.h"
 
 namespace adtool {
 namespace {
@@ -25,27 +27,6 @@ namespace fs = std::filesystem;
 
 // Clang and every pass recurse over the nesting of the source and along chains of calls.
 constexpr unsigned kStackBytes = 2000U << 20;
-
-// With each folder absolute, so that the flags mean the same anywhere.
-std::vector<std::string> flags_for(const GenerateOptions& options) {
-  std::vector<std::string> given;
-  if (!options.build_directory.empty())
-    given = frontend::flags_from_database(options.build_directory, options.model);
-  given.insert(given.end(), options.compiler_flags.begin(), options.compiler_flags.end());
-  std::vector<std::string> flags;
-  for (std::size_t i = 0; i < given.size(); ++i) {
-    const std::string& flag = given[i];
-    const bool takes_folder = flag == "-I" || flag == "-isystem" || flag == "-iquote" || flag == "-idirafter";
-    if (takes_folder && i + 1 < given.size()) {
-      flags.insert(flags.end(), {flag, fs::weakly_canonical(fs::absolute(given[++i])).string()});
-    } else if (flag.starts_with("-I") && !takes_folder) {
-      flags.insert(flags.end(), {"-I", fs::weakly_canonical(fs::absolute(flag.substr(2))).string()});
-    } else {
-      flags.push_back(flag);
-    }
-  }
-  return flags;
-}
 
 // Through a folder on the include path if there is one, so that the output can be moved; otherwise from the
 // output.
@@ -82,9 +63,13 @@ std::string global_type(const ir::Variable* variable) {
                                 : ir::spell(type, true);
 }
 
+std::string qualified(const std::string& scope, const std::string& name) {
+  return scope.empty() ? name : scope + "::" + name;
+}
+
 EntryPoint describe(const ir::Output& output, const ir::Output::Interface& interface, bool exports_passes) {
   const ir::Function& function = *interface.entry->function;
-  EntryPoint point{.name = (function.scope.empty() ? "" : function.scope + "::") + interface.entry->name,
+  EntryPoint point{.name = qualified(function.scope, interface.entry->name),
                    .result_type = ir::spell(function.result, true),
                    .saved_type = exports_passes ? interface.saved->global_spelling : "",
                    .parameters = {},
@@ -112,6 +97,23 @@ EntryPoint describe(const ir::Output& output, const ir::Output::Interface& inter
   return point;
 }
 
+std::vector<GeneratedFunction> describe_functions(ir::Module& module, const ir::Output& output) {
+  std::map<ir::SourceLocation, const ir::Function*> originals;
+  for (const ir::Function& function : module.functions()) {
+    if (function.where != 0 && function.display.starts_with('\''))
+      originals.emplace(function.where, &function);
+  }
+  std::vector<GeneratedFunction> functions;
+  for (const ir::Function* function : output.functions) {
+    functions.push_back({qualified(function->scope, function->name), ""});
+    const auto found = originals.find(function->where);
+    if (found == originals.end()) continue;
+    const std::string& display = found->second->display;
+    functions.back().original = display.substr(1, display.size() - 2);
+  }
+  return functions;
+}
+
 std::optional<Generated> compile(const GenerateOptions& options) {
   if (!fs::is_regular_file(options.model)) {
     throw std::runtime_error("cannot read '" + options.model.string() + "': " +
@@ -129,13 +131,13 @@ std::optional<Generated> compile(const GenerateOptions& options) {
   generated.source_name = options.model.stem().string() + ".ad.cpp";
   generated.compiler_flags = flags_for(options);
   frontend::Request request{options.model, options.functions, options.const_parameters,
-                            generated.compiler_flags};
+                            generated.compiler_flags, options.may_be_empty};
   request.flags.insert(request.flags.end(), {"-isystem", runtime_include_directory().string()});
   if (options.forward || options.hvp || options.jacobian)
     request.flags.emplace_back("-DAD_DETAIL_TANGENT_RULES");
   const std::string include = include_of(model, folder, generated.compiler_flags);
 
-  const bool succeeded = frontend::parse(request, [&](ir::Module& module) {
+  auto inputs = frontend::parse(request, [&](ir::Module& module) {
     for (const ir::Function& function : module.functions()) {
       if (analysis::has_straight_through_rule(function)) generated.straight_through = function.display;
     }
@@ -151,6 +153,7 @@ std::optional<Generated> compile(const GenerateOptions& options) {
     generated.fields = files.private_fields;
     if (options.explains) generated.explanation = emit::explain(module, output);
     generated.walks = files.walks;
+    generated.functions = describe_functions(module, output);
     for (const ir::Output::Interface& interface : output.interfaces)
       generated.entry_points.push_back(describe(output, interface, files.exports_passes));
 
@@ -167,7 +170,9 @@ std::optional<Generated> compile(const GenerateOptions& options) {
              "namespace scope, or give the function that uses it an AD_RULE"}}});
     }
   });
-  return succeeded ? std::optional(std::move(generated)) : std::nullopt;
+  if (!inputs) return std::nullopt;
+  generated.inputs = std::move(*inputs);
+  return generated;
 }
 
 template <class Work>

@@ -62,7 +62,7 @@ std::vector<const FunctionDecl*> select_functions(ASTContext& ast, const Request
     if (!found.contains(name))
       module.refuse({start_of_model(ast), "the model has no function named '" + name + "'", {}});
   }
-  if (selected.empty() && module.refusals().empty()) {
+  if (selected.empty() && module.refusals().empty() && !request.may_be_empty) {
     module.refuse(
         {start_of_model(ast),
          "nothing to differentiate",

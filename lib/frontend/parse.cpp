@@ -2,13 +2,12 @@
 
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendActions.h>
+#include <clang/Frontend/Utils.h>
 #include <clang/Sema/SemaConsumer.h>
-#include <clang/Tooling/CompilationDatabase.h>
 #include <clang/Tooling/Tooling.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
 #include <exception>
-#include <stdexcept>
 
 #include "frontend/command_line.h"
 #include "frontend/entries.h"
@@ -30,10 +29,28 @@ void report(DiagnosticsEngine& diagnostics, const ir::Module& module) {
   }
 }
 
+class InputCollector : public DependencyCollector {
+ public:
+  bool sawDependency(llvm::StringRef file, bool, bool is_system, bool, bool is_missing) override {
+    if (is_missing || file.starts_with("<") || !seen_.insert(file).second) return false;
+    inputs.push_back({std::filesystem::absolute(file.str()), is_system});
+    return false;
+  }
+
+  // Without this, Clang does not tell of them.
+  bool needSystemDependencies() override { return true; }
+
+  std::vector<Input> inputs;
+
+ private:
+  llvm::StringSet<> seen_;
+};
+
 struct Job {
   const Request& request;
   const std::function<void(ir::Module&)>& compile;
   std::exception_ptr failure;  // Clang's frames cannot be unwound
+  InputCollector files = {};
 };
 
 class Consumer : public SemaConsumer {
@@ -69,6 +86,7 @@ class Action : public ASTFrontendAction {
  protected:
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance& compiler, llvm::StringRef) override {
     limit_parser(compiler.getPreprocessor());
+    job_.files.attachToPreprocessor(compiler.getPreprocessor());
     return std::make_unique<Consumer>(job_);
   }
 
@@ -120,32 +138,13 @@ class BeforeFolderExists : public llvm::vfs::ProxyFileSystem {
 
 }  // namespace
 
-std::vector<std::string> command_line(const Request& request, const std::filesystem::path& file,
-                                      std::vector<std::string> extra, Language language) {
-  std::vector<std::string> words = {ADTOOL_CLANG_PATH,
-                                    "--driver-mode=g++",
-                                    "-fsyntax-only",
-                                    "-std=c++20",
-                                    "-w",
-                                    "-ferror-limit=0",
-                                    "-fbracket-depth=1024",
-                                    "-resource-dir",
-                                    ADTOOL_CLANG_RESOURCE_DIR};
-  llvm::append_range(words, request.flags);
-  llvm::append_range(words, std::move(extra));
-  // Kernels are not differentiated, but a .cu file's plain functions are.
-  if (language == Language::kCpp && request.model.extension() == ".cu")
-    words.insert(words.end(), {"-D__host__=", "-D__device__=", "-D__global__=", "-D__forceinline__=inline"});
-  words.insert(words.end(), {"-x", language == Language::kCuda ? "cuda" : "c++", "--", file.string()});
-  return words;
-}
-
 bool is_header(const std::filesystem::path& model) {
   const std::string extension = model.extension().string();
   return !llvm::is_contained({".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".cu"}, extension);
 }
 
-bool parse(const Request& request, const std::function<void(ir::Module&)>& compile) {
+std::optional<std::vector<Input>> parse(const Request& request,
+                                        const std::function<void(ir::Module&)>& compile) {
   Job job{request, compile, nullptr};
   const auto files = llvm::makeIntrusiveRefCnt<FileManager>(FileSystemOptions());
   const std::vector<std::string> marks = {"-D__ADTOOL__", "-include", "ad/cmath_rules.h", "-include",
@@ -154,7 +153,7 @@ bool parse(const Request& request, const std::function<void(ir::Module&)>& compi
                                      std::make_unique<Action>(job), files.get());
   const bool succeeded = invocation.run();
   if (job.failure) std::rethrow_exception(job.failure);
-  return succeeded;
+  return succeeded ? std::optional(std::move(job.files.inputs)) : std::nullopt;
 }
 
 std::optional<std::string> first_error(const std::vector<SourceFile>& files, const Request& request) {
@@ -171,36 +170,6 @@ std::optional<std::string> first_error(const std::vector<SourceFile>& files, con
   invocation.setDiagnosticConsumer(&errors);
   invocation.run();
   return errors.text;
-}
-
-std::vector<std::string> flags_from_database(const std::filesystem::path& build_directory,
-                                             const std::filesystem::path& model) {
-  std::string problem;
-  const auto database = tooling::CompilationDatabase::loadFromDirectory(build_directory.string(), problem);
-  if (!database)
-    throw std::runtime_error("cannot read compile_commands.json in '" + build_directory.string() + "'");
-  const std::vector<tooling::CompileCommand> commands =
-      database->getCompileCommands(std::filesystem::absolute(model).string());
-  if (commands.empty())
-    throw std::runtime_error("compile_commands.json has no command for '" + model.string() + "'");
-
-  // The command may be another compiler's, so only what changes the meaning of the source is kept.
-  const std::vector<std::string>& words = commands.front().CommandLine;
-  std::vector<std::string> flags;
-  for (std::size_t i = 1; i < words.size(); ++i) {
-    const llvm::StringRef word = words[i];
-    if (word.starts_with("-std=") && word.contains("++2")) flags.push_back(words[i]);
-    for (const llvm::StringRef option : {"-isystem", "-iquote", "-idirafter", "-include", "-I", "-D", "-U"}) {
-      if (!word.starts_with(option) || word.starts_with("-include-pch")) continue;
-      std::string argument = word.drop_front(option.size()).ltrim('=').str();
-      if (argument.empty() && i + 1 < words.size()) argument = words[++i];
-      if (option != "-D" && option != "-U")
-        argument = (std::filesystem::path(commands.front().Directory) / argument).string();
-      flags.insert(flags.end(), {option.str(), argument});
-      break;
-    }
-  }
-  return flags;
 }
 
 }  // namespace adtool::frontend

@@ -63,7 +63,7 @@ class CommandLine(unittest.TestCase):
 
     def test_help_and_version(self):
         self.assertRegex(require(adtool("--version")), r"^adtool version \d+\.\d+")
-        self.assertRegex(require(adtool("--help")), r"explain.*\n.*generate.*\n.*verify")
+        self.assertRegex(require(adtool("--help")), r"(?s)explain.*generate.*verify")
         self.assertIn("--function", require(adtool("generate", "--help")))
 
     def test_wrong_usage_exits_with_2(self):

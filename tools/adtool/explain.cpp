@@ -6,17 +6,13 @@
 namespace adtool::tool {
 namespace {
 
-const ModelOptions model_options(explain_command());
+int run(const Invocation& invocation);
 
-}  // namespace
+Subcommand command("explain", "List what the backward pass saves and recomputes, and why", run);
+const ModelOptions model_options(command);
 
-llvm::cl::SubCommand& explain_command() {
-  static llvm::cl::SubCommand command("explain", "List what the backward pass saves and recomputes, and why");
-  return command;
-}
-
-int run_explain(const std::vector<std::string>& compiler_flags) {
-  GenerateOptions options = model_options.read(compiler_flags);
+int run(const Invocation& invocation) {
+  GenerateOptions options = model_options.read(invocation.compiler_flags);
   options.output_directory = ".";
   options.explains = true;
   const std::optional<Generated> generated = generate(options);
@@ -25,4 +21,5 @@ int run_explain(const std::vector<std::string>& compiler_flags) {
   return kSuccess;
 }
 
+}  // namespace
 }  // namespace adtool::tool

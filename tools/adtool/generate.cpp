@@ -1,6 +1,4 @@
 // adtool generate: writes the derivatives of a model.
-#include <llvm/Support/WithColor.h>
-
 #include "subcommands.h"
 
 namespace adtool::tool {
@@ -8,10 +6,13 @@ namespace {
 
 namespace cl = llvm::cl;
 
-const ModelOptions model_options(generate_command());
+int run(const Invocation& invocation);
+
+Subcommand command("generate", "Write the derivatives of a model as C++", run);
+const ModelOptions model_options(command);
 
 cl::opt<std::string> output("o", cl::Required, cl::value_desc("folder"),
-                            cl::desc("Write MODEL.ad.h and MODEL.ad.cpp here"), cl::sub(generate_command()),
+                            cl::desc("Write MODEL.ad.h and MODEL.ad.cpp here"), cl::sub(command),
                             cl::cat(option_category()));
 
 enum class Mode : std::uint8_t { kReverse, kForward, kHvp, kJacobian };
@@ -21,21 +22,11 @@ cl::list<Mode> modes(
     cl::values(clEnumValN(Mode::kReverse, "reverse", "f_grad, f_vjp, f_forward and f_backward (default)"),
                clEnumValN(Mode::kForward, "forward", "f_jvp"), clEnumValN(Mode::kHvp, "hvp", "f_hvp"),
                clEnumValN(Mode::kJacobian, "jacobian", "f_jacobian, with reverse and forward mode")),
-    cl::sub(generate_command()), cl::cat(option_category()));
+    cl::sub(command), cl::cat(option_category()));
 
-}  // namespace
-
-cl::SubCommand& generate_command() {
-  static cl::SubCommand command("generate", "Write the derivatives of a model as C++");
-  return command;
-}
-
-int run_generate(const std::vector<std::string>& compiler_flags) {
-  if (output.empty()) {
-    llvm::WithColor::error(llvm::errs(), "adtool") << "-o needs a folder\n";
-    return kWrongUsage;
-  }
-  GenerateOptions options = model_options.read(compiler_flags);
+int run(const Invocation& invocation) {
+  if (output.empty()) return wrong_usage("-o needs a folder");
+  GenerateOptions options = model_options.read(invocation.compiler_flags);
   options.output_directory = output.getValue();
   options.reverse = modes.empty() || llvm::is_contained(modes, Mode::kReverse);
   options.forward = llvm::is_contained(modes, Mode::kForward);
@@ -47,4 +38,5 @@ int run_generate(const std::vector<std::string>& compiler_flags) {
   return kSuccess;
 }
 
+}  // namespace
 }  // namespace adtool::tool

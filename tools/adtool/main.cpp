@@ -1,4 +1,5 @@
 // The adtool command: parses the command line and runs one subcommand.
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/Support/InitLLVM.h>
 #include <llvm/Support/WithColor.h>
@@ -12,6 +13,25 @@
 namespace adtool::tool {
 
 namespace cl = llvm::cl;
+
+namespace {
+
+std::vector<Subcommand*>& subcommands() {
+  static std::vector<Subcommand*> all;
+  return all;
+}
+
+}  // namespace
+
+Subcommand::Subcommand(const char* name, const char* description, Run run)
+    : cl::SubCommand(name, description), run(run) {
+  subcommands().push_back(this);
+}
+
+int wrong_usage(const std::string& message) {
+  llvm::WithColor::error(llvm::errs(), "adtool") << message << '\n';
+  return kWrongUsage;
+}
 
 cl::OptionCategory& option_category() {
   static cl::OptionCategory category("adtool options");
@@ -48,26 +68,26 @@ int main(int argc, char** argv) {
   llvm::setBugReportMsg(
       "adtool has crashed, which is a bug in it. Please report it with the model and this trace.\n");
   char** flags = std::find(argv, argv + argc, std::string_view("--"));
-  const std::vector<std::string> compiler_flags(std::min(flags + 1, argv + argc), argv + argc);
+  const Invocation invocation{{argv, argv + argc}, {std::min(flags + 1, argv + argc), argv + argc}};
 
   cl::HideUnrelatedOptions(option_category());
-  for (cl::SubCommand* command : {&generate_command(), &explain_command(), &verify_command()})
-    cl::HideUnrelatedOptions(option_category(), *command);
+  for (Subcommand* command : subcommands()) cl::HideUnrelatedOptions(option_category(), *command);
   cl::SetVersionPrinter([](llvm::raw_ostream& out) {
     out << "adtool version " ADTOOL_VERSION "\nClang version " LLVM_VERSION_STRING "\n";
   });
   if (!cl::ParseCommandLineOptions(static_cast<int>(flags - argv), argv,
                                    "source-to-source automatic differentiation for C++\n", &llvm::errs()))
     return kWrongUsage;
+  std::vector<llvm::StringRef> names;
   try {
-    if (generate_command()) return run_generate(compiler_flags);
-    if (explain_command()) return run_explain(compiler_flags);
-    if (verify_command()) return run_verify(compiler_flags, {argv, argv + argc});
+    for (const Subcommand* command : subcommands()) {
+      if (*command) return command->run(invocation);
+      names.push_back(command->getName());
+    }
   } catch (const std::exception& error) {
     llvm::WithColor::error(llvm::errs(), "adtool") << error.what() << '\n';
     return kRefused;
   }
-  llvm::WithColor::error(llvm::errs(), "adtool")
-      << "name a subcommand: generate, explain or verify (see --help)\n";
-  return kWrongUsage;
+  std::ranges::sort(names, std::less());
+  return wrong_usage("name a subcommand: " + llvm::join(names, ", ") + " (see --help)");
 }

@@ -1,4 +1,4 @@
-// The subcommands of adtool, and the options that they share.
+// What the subcommands of adtool share. Each is a file of its own, with a static Subcommand.
 #pragma once
 
 #include <string>
@@ -17,6 +17,24 @@ constexpr int kUndecided = 3;
 
 llvm::cl::OptionCategory& option_category();
 
+struct Invocation {
+  std::vector<std::string> words;           // the whole command line
+  std::vector<std::string> compiler_flags;  // those after `--`
+};
+
+class Subcommand : public llvm::cl::SubCommand {
+ public:
+  // Returns the exit status. An exception becomes an error and status 1.
+  using Run = int (*)(const Invocation&);
+
+  Subcommand(const char* name, const char* description, Run run);
+
+  const Run run;
+};
+
+// Prints the message as an error, and returns kWrongUsage.
+int wrong_usage(const std::string& message);
+
 // The model file, --function, --const and -p, registered under one subcommand.
 class ModelOptions {
  public:
@@ -30,15 +48,5 @@ class ModelOptions {
   llvm::cl::list<std::string> const_parameters_;
   llvm::cl::opt<std::string> build_directory_;
 };
-
-// Each takes the words after `--` and returns the exit status. An exception becomes an error and status 1.
-llvm::cl::SubCommand& generate_command();
-int run_generate(const std::vector<std::string>& compiler_flags);
-
-llvm::cl::SubCommand& explain_command();
-int run_explain(const std::vector<std::string>& compiler_flags);
-
-llvm::cl::SubCommand& verify_command();
-int run_verify(const std::vector<std::string>& compiler_flags, const std::vector<std::string>& command_line);
 
 }  // namespace adtool::tool

@@ -8,7 +8,6 @@
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/JSON.h>
-#include <llvm/Support/WithColor.h>
 #include <llvm/Support/raw_ostream.h>
 
 #include "subcommands.h"
@@ -18,32 +17,35 @@ namespace {
 
 namespace cl = llvm::cl;
 
-const ModelOptions model_options(verify_command());
+int run(const Invocation& invocation);
+
+Subcommand command("verify", "Check a model's derivatives against the model, on its examples", run);
+const ModelOptions model_options(command);
 
 cl::list<std::string> implementation("impl", cl::value_desc("file"),
                                      cl::desc("Check this source or header in place of the generated code"),
-                                     cl::sub(verify_command()), cl::cat(option_category()));
+                                     cl::sub(command), cl::cat(option_category()));
 cl::opt<std::string> device("device", cl::value_desc("cpu|cuda"), cl::desc("Move the examples' tensors here"),
-                            cl::sub(verify_command()), cl::cat(option_category()));
+                            cl::sub(command), cl::cat(option_category()));
 cl::opt<std::string> dtype("dtype", cl::value_desc("type"),
                            cl::desc("Convert the examples' tensors to float64, float32, bfloat16 or float16"),
-                           cl::sub(verify_command()), cl::cat(option_category()));
+                           cl::sub(command), cl::cat(option_category()));
 cl::opt<std::uint64_t> seed("seed", cl::value_desc("number"),
                             cl::desc("Of the random examples, seeds and adjoints (default 0)"),
-                            cl::sub(verify_command()), cl::cat(option_category()));
-cl::opt<bool> json("json", cl::desc("Print the report as JSON"), cl::sub(verify_command()),
+                            cl::sub(command), cl::cat(option_category()));
+cl::opt<bool> json("json", cl::desc("Print the report as JSON"), cl::sub(command),
                    cl::cat(option_category()));
 cl::opt<bool> structural("structural", cl::desc("Compare the graphs only: no arithmetic, and no GPU needed"),
-                         cl::sub(verify_command()), cl::cat(option_category()));
-cl::opt<bool> large("large", cl::desc("Also test fusions on more than 2^31 elements"),
-                    cl::sub(verify_command()), cl::cat(option_category()));
+                         cl::sub(command), cl::cat(option_category()));
+cl::opt<bool> large("large", cl::desc("Also test fusions on more than 2^31 elements"), cl::sub(command),
+                    cl::cat(option_category()));
 cl::opt<int> time_limit(
     "time-limit", cl::value_desc("seconds"),
     cl::desc("For one call of the code under test (default 120, or 1200 with --large; 0 for none)"),
-    cl::sub(verify_command()), cl::cat(option_category()));
+    cl::sub(command), cl::cat(option_category()));
 cl::opt<std::string> program_folder("write-program", cl::value_desc("folder"),
                                     cl::desc("Do not run the check: write it as a CMake project"),
-                                    cl::sub(verify_command()), cl::cat(option_category()));
+                                    cl::sub(command), cl::cat(option_category()));
 
 bool given(const cl::Option& option) {
   return option.getNumOccurrences() > 0;
@@ -85,19 +87,9 @@ void print_json_error(const char* message) {
   llvm::outs() << '\n';
 }
 
-}  // namespace
-
-cl::SubCommand& verify_command() {
-  static cl::SubCommand command("verify", "Check a model's derivatives against the model, on its examples");
-  return command;
-}
-
-int run_verify(const std::vector<std::string>& compiler_flags, const std::vector<std::string>& command_line) {
-  if (const std::string error = usage_error(); !error.empty()) {
-    llvm::WithColor::error(llvm::errs(), "adtool") << error << '\n';
-    return kWrongUsage;
-  }
-  const VerifyOptions options{model_options.read(compiler_flags),
+int run(const Invocation& invocation) {
+  if (const std::string error = usage_error(); !error.empty()) return wrong_usage(error);
+  const VerifyOptions options{model_options.read(invocation.compiler_flags),
                               {implementation.begin(), implementation.end()},
                               device,
                               dtype,
@@ -106,7 +98,7 @@ int run_verify(const std::vector<std::string>& compiler_flags, const std::vector
                               structural,
                               large,
                               given(time_limit) ? std::optional<unsigned>(time_limit) : std::nullopt,
-                              repeating(command_line)};
+                              repeating(invocation.words)};
   if (given(program_folder)) {
     write_check_program(options, program_folder.getValue());
     return kSuccess;
@@ -122,4 +114,5 @@ int run_verify(const std::vector<std::string>& compiler_flags, const std::vector
   }
 }
 
+}  // namespace
 }  // namespace adtool::tool

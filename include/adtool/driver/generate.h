@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "adtool/frontend/input.h"
+
 namespace adtool {
 
 namespace frontend {
@@ -21,6 +23,7 @@ struct GenerateOptions {
   bool explains = false;
   std::vector<std::string> compiler_flags;
   bool reverse = true, forward = false, hvp = false, jacobian = false;
+  bool may_be_empty = false;  // a model with nothing to differentiate gives no text, and no error
 };
 
 // What a caller of the generated code has to know about one function. Types are spelled for global scope.
@@ -44,6 +47,11 @@ struct EntryPoint {
   bool uses_tensors = false;
 };
 
+struct GeneratedFunction {
+  std::string name;      // qualified
+  std::string original;  // the model's function that it derives from; empty for a lambda and the like
+};
+
 struct Generated {
   std::string header_name, header;  // model.ad.h
   std::string source_name, source;  // model.ad.cpp
@@ -51,6 +59,8 @@ struct Generated {
   std::string explanation;          // if the options ask for it
   std::string walks;                // all ad::Fields, for use without the output
   std::vector<EntryPoint> entry_points;
+  std::vector<GeneratedFunction> functions;
+  std::vector<frontend::Input> inputs;
   std::string straight_through;  // a function whose rule gives it a derivative that it does not have
   std::vector<std::string> compiler_flags;  // the -I, -D and -std flags that the model was parsed with
 };

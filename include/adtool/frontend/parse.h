@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "adtool/frontend/input.h"
 #include "adtool/ir/module.h"
 
 namespace adtool::frontend {
@@ -21,13 +22,15 @@ struct Request {
   std::vector<std::string> functions;
   std::vector<std::string> const_parameters;
   std::vector<std::string> flags;
+  bool may_be_empty = false;  // to have nothing to differentiate is no error
 };
 
 bool is_header(const std::filesystem::path& model);
 
 // Calls `compile` with the module unless the model has errors, and then prints the module's refusals as
-// Clang diagnostics. Returns whether there was neither an error nor a refusal.
-bool parse(const Request& request, const std::function<void(ir::Module&)>& compile);
+// Clang diagnostics. Returns the files that were read, or nothing after an error or a refusal.
+std::optional<std::vector<Input>> parse(const Request& request,
+                                        const std::function<void(ir::Module&)>& compile);
 
 struct SourceFile {
   std::filesystem::path path;
