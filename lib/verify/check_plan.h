@@ -23,6 +23,7 @@ struct CheckPlan {
   std::vector<std::string> flags;                    // that the model was parsed with
   bool uses_tensors = false;
   bool uses_cuda = false;  // a file of --impl is CUDA
+  bool is_timed = false;   // it is built as a user's release would be
 };
 
 CheckPlan plan_check(const VerifyOptions& options, const std::filesystem::path& folder);

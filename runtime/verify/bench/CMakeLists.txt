@@ -1,0 +1,1 @@
+# The programs of `adtool bench` and `adtool tune`, which link what a check links.
