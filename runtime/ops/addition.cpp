@@ -4,6 +4,7 @@
 #include "tensor/body.h"
 #include "tensor/errors.h"
 #include "tensor/layout.h"
+#include "tensor/observer.h"
 
 namespace ad {
 namespace detail {
@@ -36,6 +37,7 @@ Addition::Addition(Adjoint adjoint, const Spec& spec) : adjoint_(adjoint) {
     return;
   }
   if (!is_sole_owner(old)) fresh_ = allocate(spec, old.strides());
+  if (!fresh_.defined()) note_writing(old);
   output_ = {data_of(fresh_.defined() ? fresh_ : old), data_of(old)};
 }
 
@@ -101,6 +103,7 @@ void make_writable(Tensor& adjoint, const Spec& spec) {
   } else if (!is_sole_owner(adjoint)) {
     adjoint = copy_with_strides(adjoint, adjoint.strides());
   }
+  note_writing(adjoint);
 }
 
 void make_writable_and_contiguous(Tensor& adjoint, const Spec& spec) {

@@ -9,6 +9,7 @@
 #include "ops/reduction.h"
 #include "tensor/body.h"
 #include "tensor/layout.h"
+#include "tensor/observer.h"
 
 namespace ad {
 
@@ -120,6 +121,7 @@ void cross_entropy_backward(Tensor logits, const Tensor& target, const CrossEntr
   call.d_losses = data_of(d_losses);
   call.d_losses_stride = is_reduced ? 0 : 1;
   call.d_logits = overwrites ? Output{data_of(rows)} : addition.output();
+  if (overwrites) note_writing(rows);
   if (call.rows > 0) backend_of(rows.device()).cross_entropy_backward(call);
   addition.commit();
   if (overwrites) d_rows = rows;

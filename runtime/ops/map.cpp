@@ -5,6 +5,7 @@
 #include "tensor/body.h"
 #include "tensor/errors.h"
 #include "tensor/layout.h"
+#include "tensor/observer.h"
 
 namespace ad::detail {
 namespace {
@@ -84,6 +85,7 @@ Tensor evaluate(const Expression& expression) {
 void evaluate_into(const Tensor& out, const Expression& expression, const void* addend) {
   const TensorBody& body = TensorAccess::body(out);
   if (body.numel == 0) return;
+  note_writing(out);
   MapCall call{};
   call.formula = expression.formula;
   call.output_dtype = body.spec.dtype;

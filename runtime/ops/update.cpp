@@ -4,6 +4,7 @@
 #include "tensor/body.h"
 #include "tensor/errors.h"
 #include "tensor/layout.h"
+#include "tensor/observer.h"
 
 namespace ad::detail {
 namespace {
@@ -34,6 +35,7 @@ void update(Tensor& parameter, const Tensor& gradient, Tensor& master, Tensor* f
   if (parameter.numel() == 0) return;
   const Tensor values = packed(parameter);
   const Tensor slope = packed(gradient);
+  note_writing(values);
   launch(backend_of(wide.device),
          UpdateCall{parameter.dtype(), parameter.numel(), data_of(values), data_of(slope),
                     has_master ? data_of(master) : nullptr, first != nullptr ? data_of(*first) : nullptr,

@@ -35,11 +35,6 @@ std::size_t bytes_of(const TensorBody& body) {
   return static_cast<std::size_t>(body.numel) * element_size(body.spec.dtype);
 }
 
-TensorBody& owner_of(const Tensor& x) {
-  TensorBody& body = TensorAccess::body(x);
-  return body.owner != nullptr ? *body.owner : body;
-}
-
 bool has_one_reference(const TensorBody& body) {
   return __atomic_load_n(&body.references, __ATOMIC_ACQUIRE) == 1;
 }
@@ -55,7 +50,9 @@ Tensor allocate(const Spec& spec, const Shape& strides) {
   std::unique_ptr<TensorBody> body(
       new TensorBody{spec, strides, numel, nullptr, nullptr, is_contiguous(spec.shape, strides), 1});
   body->data = acquire_memory(spec, bytes_of(*body));
-  return TensorAccess::adopt(body.release());
+  Tensor x = TensorAccess::adopt(body.release());
+  if (observer != nullptr) observer->allocated(x);
+  return x;
 }
 
 Tensor make_view(const Tensor& x, const Shape& shape, const Shape& strides, std::int64_t offset) {
@@ -78,6 +75,7 @@ void destroy(TensorBody* body) noexcept {
   if (body->owner != nullptr) {
     const Tensor released = TensorAccess::adopt(body->owner);
   } else {
+    if (observer != nullptr) observer->freeing(*body);
     release_memory(body->spec.device, body->data, bytes_of(*body));
   }
   delete body;

@@ -23,6 +23,11 @@ inline const Spec& spec_of(const Tensor& x) {
   return TensorAccess::body(x).spec;
 }
 
+inline TensorBody& owner_of(const Tensor& x) {
+  TensorBody& body = TensorAccess::body(x);
+  return body.owner != nullptr ? *body.owner : body;
+}
+
 // Null for an undefined tensor, and for one without elements.
 inline void* data_of(const Tensor& x) {
   return x.defined() ? TensorAccess::body(x).data : nullptr;

@@ -28,6 +28,10 @@ void Scope::announce() {
   observer->entered(current_);
 }
 
+void Scope::announce_end() noexcept {
+  observer->left();
+}
+
 void fail(std::initializer_list<Text> message) {
   std::string text = std::string(Scope::name()) + ": ";
   for (const Text& piece : message) text += piece.text;

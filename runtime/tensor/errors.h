@@ -21,13 +21,19 @@ class Scope {
   }
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
-  ~Scope() { current_ = outer_; }
+  ~Scope() {
+    if (observer != nullptr && outer_ == nullptr) [[unlikely]] {
+      announce_end();
+    }
+    current_ = outer_;
+  }
 
   static bool is_open() { return current_ != nullptr; }
   static const char* name() { return current_ != nullptr ? current_ : "tensor"; }
 
  private:
   static void announce();
+  static void announce_end() noexcept;
 
   static inline thread_local const char* current_ = nullptr;
   const char* outer_;

@@ -1,4 +1,4 @@
-// How the verifier watches the runtime. Nothing here is set in an ordinary program.
+// How the verifier and the debugging aids watch the runtime. Nothing here is set in an ordinary program.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +21,14 @@ class Observer {
   virtual void exposed(const Tensor& /*x*/, bool /*for_writing*/) {}
   // An operator or a rule is called, by something other than an operator.
   virtual void entered(const char* /*name*/) {}
+  // That call returns or throws. Its results exist by now, and its temporaries no longer do.
+  virtual void left() noexcept {}
   virtual void viewed(const Tensor& /*view*/) {}
+
+  virtual void allocated(const Tensor& /*x*/) {}
+  // An operator is about to change elements of `x`. It need not tell of those that it allocated.
+  virtual void writing(const Tensor& /*x*/) {}
+  virtual void freeing(const TensorBody& /*storage*/) noexcept {}
 
   // An operator goes on the tape. `reversing` gets the answer back, before that operator's rule runs.
   virtual std::uint32_t recorded() { return 0; }
@@ -30,6 +37,12 @@ class Observer {
  private:
   Observer* outer_;
 };
+
+inline void note_writing(const Tensor& x) {
+  if (observer != nullptr) [[unlikely]] {
+    observer->writing(x);
+  }
+}
 
 // While it lives, `backend` gets all the work of a device, which then counts as available. It also gets the
 // release of memory that is older than it, and the backend before it that of memory which outlives it.
