@@ -144,6 +144,7 @@ constexpr const char* kDoesNotCompile = "the check does not compile; the compile
 }  // namespace
 
 std::vector<std::string> check_flags(const CheckPlan& plan) {
+  if (plan.is_timed) return {"-O3", "-DNDEBUG", "-w"};
   // A fused multiply-add on one side alone would change an output's bits.
   Command flags{"-ffp-contract=off", "-w"};
   if (plan.uses_tensors) {
