@@ -36,3 +36,8 @@ adtool_add_layer(driver adtool_frontend adtool_transform adtool_emit)
 set_property(SOURCE driver/resources.cpp PROPERTY COMPILE_DEFINITIONS
   ADTOOL_RUNTIME_INCLUDE_DIR="${PROJECT_SOURCE_DIR}/runtime/include")
 add_subdirectory(verify)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libgit2 REQUIRED IMPORTED_TARGET libgit2>=1.1)
+adtool_add_layer(merge adtool_clang PkgConfig::libgit2)
+adtool_add_layer(edit adtool_merge adtool_verify)

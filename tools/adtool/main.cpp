@@ -33,6 +33,17 @@ int wrong_usage(const std::string& message) {
   return kWrongUsage;
 }
 
+std::string placement_error(const cl::opt<std::string>& device, const cl::opt<std::string>& dtype) {
+  if (device.getNumOccurrences() > 0 && !llvm::is_contained({"cpu", "cuda"}, device.getValue())) {
+    return "--device is cpu or cuda, not '" + device + "'";
+  }
+  if (dtype.getNumOccurrences() > 0 &&
+      !llvm::is_contained({"float64", "float32", "bfloat16", "float16"}, dtype.getValue())) {
+    return "--dtype is float64, float32, bfloat16 or float16, not '" + dtype + "'";
+  }
+  return "";
+}
+
 cl::OptionCategory& option_category() {
   static cl::OptionCategory category("adtool options");
   return category;

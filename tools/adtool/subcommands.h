@@ -35,6 +35,10 @@ class Subcommand : public llvm::cl::SubCommand {
 // Prints the message as an error, and returns kWrongUsage.
 int wrong_usage(const std::string& message);
 
+// What is wrong with --device or --dtype; empty if nothing is.
+std::string placement_error(const llvm::cl::opt<std::string>& device,
+                            const llvm::cl::opt<std::string>& dtype);
+
 // The model file, --function, --const and -p, registered under one subcommand.
 class ModelOptions {
  public:

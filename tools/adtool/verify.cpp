@@ -10,6 +10,7 @@
 #include <llvm/Support/JSON.h>
 #include <llvm/Support/raw_ostream.h>
 
+#include "adtool/edit/edit.h"
 #include "subcommands.h"
 
 namespace adtool::tool {
@@ -53,12 +54,7 @@ bool given(const cl::Option& option) {
 
 // Empty if there is none.
 std::string usage_error() {
-  if (given(device) && !llvm::is_contained({"cpu", "cuda"}, device.getValue())) {
-    return "--device is cpu or cuda, not '" + device + "'";
-  }
-  if (given(dtype) && !llvm::is_contained({"float64", "float32", "bfloat16", "float16"}, dtype.getValue())) {
-    return "--dtype is float64, float32, bfloat16 or float16, not '" + dtype + "'";
-  }
+  if (std::string error = placement_error(device, dtype); !error.empty()) return error;
   if (given(program_folder) && program_folder.empty()) return "--write-program needs a folder";
   if (time_limit < 0) return "--time-limit is a number of seconds, or 0 for none";
   const std::array<const cl::Option*, 7> of_a_run{&device,     &dtype, &seed,      &json,
@@ -89,16 +85,17 @@ void print_json_error(const char* message) {
 
 int run(const Invocation& invocation) {
   if (const std::string error = usage_error(); !error.empty()) return wrong_usage(error);
-  const VerifyOptions options{model_options.read(invocation.compiler_flags),
-                              {implementation.begin(), implementation.end()},
-                              device,
-                              dtype,
-                              seed,
-                              json,
-                              structural,
-                              large,
-                              given(time_limit) ? std::optional<unsigned>(time_limit) : std::nullopt,
-                              repeating(invocation.words)};
+  VerifyOptions options{model_options.read(invocation.compiler_flags),
+                        {implementation.begin(), implementation.end()},
+                        device,
+                        dtype,
+                        seed,
+                        json,
+                        structural,
+                        large,
+                        given(time_limit) ? std::optional<unsigned>(time_limit) : std::nullopt,
+                        repeating(invocation.words)};
+  edit::add_recorded_options(options.model, options.implementation);
   if (given(program_folder)) {
     write_check_program(options, program_folder.getValue());
     return kSuccess;

@@ -1,0 +1,32 @@
+// Generated files in a folder that is not ejected. Their checksums lie beside them, to tell when they are
+// edited.
+#pragma once
+
+#include <string>
+
+#include "adtool/edit/folder.h"
+#include "edit/names.h"
+#include "edit/record.h"
+
+namespace adtool::edit {
+
+class GeneratedFiles {
+ public:
+  GeneratedFiles(Folder& folder, const Names& names);
+
+  // Whether adtool last wrote this text as that file.
+  [[nodiscard]] bool wrote(const std::string& name, const std::string& text) const;
+
+  // Whether putting `fresh` there would lose something.
+  [[nodiscard]] bool is_edited(const std::string& name, const std::string& fresh) const;
+
+  // Throws std::runtime_error rather than lose something. `advice` says how to keep an edit.
+  void write(Contents files, const std::string& advice);
+
+ private:
+  Folder& folder_;
+  const Names& names_;
+  Checksums sums_;
+};
+
+}  // namespace adtool::edit
