@@ -26,4 +26,22 @@ inline clang::QualType type_of(const clang::TagDecl* decl) {
 #endif
 }
 
+// As a TextDiagnosticPrinter takes them.
+inline decltype(auto) for_printer(clang::DiagnosticOptions& options) {
+#if LLVM_VERSION_MAJOR >= 21
+  return options;
+#else
+  return &options;
+#endif
+}
+
+// For messages, which also go into the output. Only the newer versions call a closure type by this name.
+inline std::string display_name(const clang::NamedDecl* decl) {
+  std::string name = decl->getQualifiedNameAsString();
+  const std::string_view older = "(anonymous class)";
+  for (std::size_t at = 0; (at = name.find(older)) != std::string::npos;)
+    name.replace(at, older.size(), "(lambda)");
+  return name;
+}
+
 }  // namespace adtool::frontend

@@ -29,7 +29,7 @@ const llvm::StringSet<> kLoweredClasses = {"plus", "minus",   "multiplies", "div
 const llvm::StringSet<> kLoweredFunctions = {"make_unique", "make_unique_for_overwrite"};
 
 std::string quoted(const NamedDecl* decl) {
-  return '\'' + decl->getQualifiedNameAsString() + '\'';
+  return '\'' + display_name(decl) + '\'';
 }
 
 bool is_number(QualType type) {

@@ -18,7 +18,7 @@ ExprPtr Body::choose_callee(const CallSite& site, const std::vector<ExprPtr>& te
       by_address ? ir::pointer_to(type(site.expr), site.expr->getType().isConstQualified()) : type(site.expr);
   const ir::Variable* result = ir::is_void(held) ? nullptr : module_.temporary("called", held);
   if (result != nullptr) emit(ir::declare(result, ir::zero(held)));
-  const std::string where = decl_->getQualifiedNameAsString();
+  const std::string where = display_name(decl_);
   if (!otherwise) {
     otherwise = unknown({.name = "unknown_target", .is_constant = true},
                         "ad::unknown_target(\"" + ir::escape_pattern(where) + "\")", {});

@@ -38,8 +38,7 @@ class Copier {
         cut_variable(variable);
       } else if (const auto* record = dyn_cast<CXXRecordDecl>(decl);
                  record != nullptr && record->getIdentifier() != nullptr) {
-        if (!isa<ClassTemplateSpecializationDecl>(record) &&
-            record->getQualifier() == decltype(record->getQualifier()){}) {
+        if (!isa<ClassTemplateSpecializationDecl>(record) && !record->getQualifierLoc()) {
           module_.forward_declarations += record->getKindName().str() + ' ' + name_of(record) + ";\n";
         }
       } else if (isa<UsingDirectiveDecl, UsingDecl>(decl)) {

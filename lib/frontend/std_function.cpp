@@ -195,7 +195,7 @@ ExprPtr Body::function_call(const CallSite& site, QualType wrapper) {
            "wrap that in a lambda");
     return ir::zero(type(site.expr));
   };
-  const std::string caller = ir::escape_pattern(decl_->getQualifiedNameAsString());
+  const std::string caller = ir::escape_pattern(display_name(decl_));
   return choose_callee(site, tests, call_one,
                        unknown({.name = "unknown_target", .is_constant = true, .is_ignored = true},
                                ir::concat("ad::detail::cannot_call(", whole, ", \"", caller, "\")"),

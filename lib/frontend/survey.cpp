@@ -33,7 +33,9 @@ constexpr const char* kMarks = "#define __ADTOOL__\n#include <ad/annotations.h>\
 // Collects the diagnostics as text. Those in system headers are dropped: CUDA's are written for nvcc.
 class Transcript : public DiagnosticConsumer {
  public:
-  void attach(CompilerInstance& compiler) { printer_.emplace(stream_, &compiler.getDiagnosticOpts()); }
+  void attach(CompilerInstance& compiler) {
+    printer_.emplace(stream_, for_printer(compiler.getDiagnosticOpts()));
+  }
   void BeginSourceFile(const LangOptions& language, const Preprocessor* preprocessor) override {
     if (printer_) printer_->BeginSourceFile(language, preprocessor);
   }

@@ -108,9 +108,7 @@ ExprPtr Body::as_text(const Stmt* source, const std::string& what, const std::st
   Holes holes(unit_.spelling, places_, this_);
   std::string printed;
   llvm::raw_string_ostream out(printed);
-  PrintingPolicy policy = unit_.sema.getPrintingPolicy();
-  policy.FullyQualifiedName = true;
-  source->printPretty(out, &holes, policy);
+  source->printPretty(out, &holes, unit_.sema.getPrintingPolicy());
   const auto* expr = dyn_cast<Expr>(source);
   const bool is_place = expr != nullptr && expr->isGLValue();
   ir::Function description{.name = "value",

@@ -42,7 +42,7 @@ class CommandLine(unittest.TestCase):
         return adtool("generate", model, "-o", model.parent / "out", "--function", "f", *more)
 
     def output(self, model):
-        return [path.read_bytes() for path in sorted((model.parent / "out").iterdir())]
+        return [path.read_bytes() for path in sorted((model.parent / "out").glob("model.*"))]
 
     def gradient(self, model, *more):
         out = model.parent / "out"
@@ -124,6 +124,27 @@ class CommandLine(unittest.TestCase):
         )
         require(self.generate(model))
         self.assertEqual(self.gradient(model, model, *WARNINGS), "12 12 4")
+
+    def test_a_source_files_classes_are_declared_for_its_header(self):
+        model = self.write(
+            "model.cpp",
+            "struct Pair { double a, b; struct Inner; };\n"
+            "struct Pair::Inner {};\n"
+            "double f(const Pair& pair) { return pair.a * pair.b; }\n",
+        )
+        require(self.generate(model))
+        header = self.output(model)[1]
+        self.assertIn(b"struct Pair;", header)
+        self.assertNotIn(b"struct Inner;", header)
+
+    def test_text_that_passes_through_keeps_its_spelling(self):
+        model = self.write(
+            "model.h",
+            "namespace space {\nstruct Bad { int code; };\n"
+            "inline double f(double a) {\n  if (a < 0) throw Bad{1};\n  return a * a;\n}\n}\n",
+        )
+        require(self.generate(model))
+        self.assertIn(b"throw Bad{1};", self.output(model)[0])
 
     def test_a_header_links_though_its_functions_are_not_inline(self):
         model = self.write("model.h", MODEL.replace("inline ", ""))
