@@ -14,16 +14,23 @@ from harness import HERE, ROOT, adtool, require
 MODELS = [model for model in sorted((HERE / "golden").glob("*.h")) if ".ad." not in model.name]
 
 
+def generated(model):
+    """The text of each file, by its name. adtool would not overwrite those beside the model."""
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copy(ROOT / ".clang-format", folder)
+        require(adtool("generate", shutil.copy(model, folder), "-o", folder))
+        names = (f"{model.stem}.ad.h", f"{model.stem}.ad.cpp")
+        return {name: (Path(folder) / name).read_text() for name in names}
+
+
 class Golden(unittest.TestCase):
     maxDiff = None
 
     def test_output_is_unchanged(self):
         for model in MODELS:
-            with self.subTest(model.name), tempfile.TemporaryDirectory() as folder:
-                shutil.copy(ROOT / ".clang-format", folder)
-                require(adtool("generate", shutil.copy(model, folder), "-o", folder))
-                for name in (f"{model.stem}.ad.h", f"{model.stem}.ad.cpp"):
-                    self.assertEqual((model.parent / name).read_text(), (Path(folder) / name).read_text())
+            with self.subTest(model.name):
+                for name, text in generated(model).items():
+                    self.assertEqual((model.parent / name).read_text(), text)
 
     def test_output_is_right(self):
         for model in MODELS:
@@ -34,6 +41,7 @@ class Golden(unittest.TestCase):
 if __name__ == "__main__":
     if sys.argv[1:] == ["--refresh"]:
         for each in MODELS:
-            require(adtool("generate", each, "-o", each.parent))
+            for file, output in generated(each).items():
+                (each.parent / file).write_text(output)
     else:
         unittest.main()
