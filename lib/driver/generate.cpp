@@ -145,11 +145,12 @@ std::optional<Generated> compile(const GenerateOptions& options) {
         transform::differentiate(module, {options.reverse, options.forward, options.hvp, options.jacobian});
     if (!module.refusals().empty()) return;
     redirect_includes(module, model, folder, generated.compiler_flags);
-    const emit::Files files = emit::emit(module, output,
-                                         {options.model.filename().string(),
-                                          frontend::is_header(model) ? include : "", generated.header_name});
-    generated.header = emit::format(files.header, folder / generated.header_name, model);
-    generated.source = emit::format(files.source, folder / generated.source_name, model);
+    const emit::Files files = emit::emit(
+        module, output,
+        {options.model.filename().string(), frontend::is_header(model) ? include : "", generated.header_name},
+        options.line_directives);
+    generated.header = emit::format(files.header, folder / generated.header_name, model, module);
+    generated.source = emit::format(files.source, folder / generated.source_name, model, module);
     generated.fields = files.private_fields;
     if (options.explains) generated.explanation = emit::explain(module, output);
     generated.walks = files.walks;

@@ -1,6 +1,7 @@
 #include "adtool/emit/explanation.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <ranges>
 
 #include "adtool/emit/print.h"
@@ -43,15 +44,19 @@ std::string spelling(Module& module, const ExprPtr& value) {
   return value->variable != nullptr ? names.of(value->variable) : printer.value(value);
 }
 
+std::string brief_place(const Module& module, SourceLocation where) {
+  return std::filesystem::path(module.locate(where)).filename().string();
+}
+
 std::string amount(const Module& module, const Decision& decision) {
   const Type* type = decision.stored;
   if (type == nullptr) return "";
   const bool is_sized = type->is_trivial && !type->is_generated && type->bytes > 0;
   const std::string size =
       is_sized ? concat(std::to_string(type->bytes), type->bytes == 1 ? " byte" : " bytes") : spell(type);
-  return concat(" (", size,
-                decision.loop != 0 ? " for each iteration at " + module.locate(decision.loop) : ", once",
-                ')');
+  return concat(
+      " (", size,
+      decision.loop != 0 ? " for each iteration at " + brief_place(module, decision.loop) : ", once", ')');
 }
 
 }  // namespace
@@ -62,11 +67,11 @@ std::string explain(Module& module, const Output& output) {
     std::vector<Decision> decisions = function.all;
     std::ranges::stable_sort(decisions, {}, &Decision::where);
     text += concat(text.empty() ? "" : "\n", function.derivative, ", for ", function.function->display,
-                   " at ", module.locate(function.function->where), '\n');
+                   " at ", brief_place(module, function.function->where), '\n');
     std::set<std::string> said;
     for (const Decision& decision : decisions) {
       const std::string line =
-          concat("  ", module.locate(decision.where), ": ", verb(decision.kind), ' ',
+          concat("  ", brief_place(module, decision.where), ": ", verb(decision.kind), ' ',
                  decision.value ? concat('\'', spelling(module, decision.value), '\'') : decision.subject,
                  amount(module, decision), ": ", decision.reason, '\n');
       if (said.insert(line).second) text += line;

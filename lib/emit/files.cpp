@@ -78,11 +78,12 @@ std::string may_go_unused(const std::string& lines) {
 
 }  // namespace
 
-Files emit(Module& module, const Output& output, const FileNames& names) {
+Files emit(Module& module, const Output& output, const FileNames& names, bool marks_lines) {
   PrivateFields private_fields(module);
   std::vector<PrintedFunction> printed;
   printed.reserve(output.functions.size());
-  for (const Function* function : output.functions) printed.push_back(print(*function, private_fields));
+  for (const Function* function : output.functions)
+    printed.push_back(print(*function, private_fields, marks_lines));
   const TypeDefinitions types(output, private_fields);
   const bool is_header = !names.include.empty();
   Files files;

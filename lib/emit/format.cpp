@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "adtool/emit/files.h"
+#include "emit/line_directives.h"
 
 namespace adtool::emit {
 namespace {
@@ -50,10 +51,8 @@ FormatStyle style_for(const std::filesystem::path& path, const std::filesystem::
   return default_style();
 }
 
-}  // namespace
-
-std::string format(const std::string& code, const std::filesystem::path& path,
-                   const std::filesystem::path& fallback) {
+clang::tooling::Replacements reformat(const std::string& code, const std::filesystem::path& path,
+                                      const std::filesystem::path& fallback) {
   const clang::tooling::Range whole(0, static_cast<unsigned>(code.size()));
   FormatStyle style = style_for(path, fallback);
   // Each of these parses the whole text again, and the printer leaves them nothing to do.
@@ -66,12 +65,37 @@ std::string format(const std::string& code, const std::filesystem::path& path,
     short_functions = FormatStyle::SFS_None;
   }
   if (is_too_deep_to_wrap(code)) style.ColumnLimit = 0;
-  llvm::Expected<std::string> formatted = clang::tooling::applyAllReplacements(
-      code, clang::format::reformat(style, code, {whole}, path.string()));
+  return clang::format::reformat(style, code, {whole}, path.string());
+}
+
+// A span that begins in replaced text, which is white space, then begins where the replacement does.
+void shift(std::vector<Span>& spans, const clang::tooling::Replacements& changes) {
+  auto change = changes.begin();
+  std::size_t added = 0;
+  std::size_t removed = 0;
+  for (Span& span : spans) {
+    for (; change != changes.end() && change->getOffset() + change->getLength() <= span.begin; ++change) {
+      added += change->getReplacementText().size();
+      removed += change->getLength();
+    }
+    if (change != changes.end()) span.begin = std::min<std::size_t>(span.begin, change->getOffset());
+    span.begin = span.begin + added - removed;
+  }
+}
+
+}  // namespace
+
+std::string format(const std::string& code, const std::filesystem::path& path,
+                   const std::filesystem::path& fallback, const ir::Module& module) {
+  Unmarked plain = remove_marks(code);
+  const clang::tooling::Replacements changes = reformat(plain.code, path, fallback);
+  llvm::Expected<std::string> formatted = clang::tooling::applyAllReplacements(plain.code, changes);
   if (!formatted)
     throw std::runtime_error("cannot format '" + path.string() +
                              "': " + llvm::toString(formatted.takeError()));
-  return *formatted;
+  if (plain.spans.empty()) return *formatted;
+  shift(plain.spans, changes);
+  return with_line_directives({*formatted, plain.spans}, path, module);
 }
 
 }  // namespace adtool::emit

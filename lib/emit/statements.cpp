@@ -2,6 +2,7 @@
 
 #include "adtool/emit/print.h"
 #include "adtool/ir/text.h"
+#include "emit/line_marks.h"
 
 namespace adtool::emit {
 
@@ -30,10 +31,16 @@ bool is_assignable(const Type* type) {
   });
 }
 
+// Or 0, for a statement that only serves the one around it.
+SourceLocation source_of(const Statement& statement) {
+  if (statement.origin) return statement.origin->where;
+  return statement.variable != nullptr ? statement.variable->where : 0;
+}
+
 class FunctionPrinter {
  public:
-  FunctionPrinter(const Function& function, PrivateFields& private_fields)
-      : function_(function), names_(function), exprs_(names_, private_fields) {}
+  FunctionPrinter(const Function& function, PrivateFields& private_fields, bool marks_lines)
+      : function_(function), names_(function), exprs_(names_, private_fields), marks_lines_(marks_lines) {}
 
   PrintedFunction run() {
     std::set<const Variable*> used;
@@ -53,10 +60,15 @@ class FunctionPrinter {
     const auto signature = [&](const std::string& parameters) {
       return declarator_of(result, function_.name + '(' + parameters + ')');
     };
-    return {signature(declared), signature(defined) + ' ' + braces(function_.body) + '\n'};
+    return {signature(declared),
+            from(function_.where, signature(defined) + ' ' + braces(function_.body)) + '\n'};
   }
 
  private:
+  [[nodiscard]] std::string from(SourceLocation where, const std::string& code) const {
+    return marks_lines_ ? marked(where, code) : code;
+  }
+
   std::string braces(const Block& block) {
     const std::size_t mark = names_.mark();
     const std::string text = "{\n" + statements(block) + '}';
@@ -74,7 +86,7 @@ class FunctionPrinter {
       if (origin != shown && origin != nullptr)
         text += "// " + origin->text + (origin->text.ends_with('\\') ? " ;\n" : "\n");
       shown = origin;
-      text += this->statement(statement) + '\n';
+      text += from(source_of(statement), this->statement(statement)) + '\n';
     }
     return text;
   }
@@ -154,7 +166,8 @@ class FunctionPrinter {
                            block[0].value->callee->is_statement);
     if (!is_bare) return braces(block);
     const std::string line = statement(block[0]);
-    return line.size() <= kLongestBare ? line : "{\n" + line + "\n}";
+    const std::string code = from(source_of(block[0]), line);
+    return line.size() <= kLongestBare ? code : "{\n" + code + "\n}";
   }
 
   std::string branch(const Statement& statement, bool is_chained) {
@@ -172,7 +185,8 @@ class FunctionPrinter {
     const Statement& next = statement.otherwise[0];
     const bool continues = statement.otherwise.size() == 1 && next.kind == StatementKind::kIf &&
                            !(next.origin && !next.origin->text.empty());
-    return text + " else " + (continues ? branch(next, true) : braces(statement.otherwise));
+    return text + " else " +
+           (continues ? from(source_of(next), branch(next, true)) : braces(statement.otherwise));
   }
 
   std::string loop(const Statement& statement) {
@@ -214,14 +228,15 @@ class FunctionPrinter {
   const Function& function_;
   Names names_;
   ExprPrinter exprs_;
+  bool marks_lines_;
   std::map<int, std::string> labels_;
   std::map<std::string, int> label_uses_;
 };
 
 }  // namespace
 
-PrintedFunction print(const Function& function, PrivateFields& private_fields) {
-  return FunctionPrinter(function, private_fields).run();
+PrintedFunction print(const Function& function, PrivateFields& private_fields, bool marks_lines) {
+  return FunctionPrinter(function, private_fields, marks_lines).run();
 }
 
 }  // namespace adtool::emit

@@ -120,8 +120,10 @@ void lower_entries(Sema& sema, const Request& request, ir::Module& module) {
   module.locate = [&sources = sema.getSourceManager()](ir::SourceLocation where) -> std::string {
     const PresumedLoc place = sources.getPresumedLoc(sources.getExpansionLoc(decode(where)));
     if (place.isInvalid()) return "";
-    return std::filesystem::path(place.getFilename()).filename().string() + ':' +
-           std::to_string(place.getLine());
+    // A #line in the model may name a file that is not there.
+    std::error_code missing;
+    const std::filesystem::path path = std::filesystem::canonical(place.getFilename(), missing);
+    return (missing ? place.getFilename() : path.string()) + ':' + std::to_string(place.getLine());
   };
   Unit unit(sema, module, {homes.begin(), homes.end()});
   unit.entries = selected;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <filesystem>
 
 namespace adtool::transform {
 
@@ -63,7 +64,7 @@ std::string DecisionLog::why_lost(const Location* location, Point point) const {
                                 [&](const Location* l) { return l->object == location->object; })
           : true;
   return (is_own ? "it is overwritten at " : "it may share memory with what is written at ") +
-         module_.locate(where(timeline_.statement_at(written)));
+         std::filesystem::path(module_.locate(where(timeline_.statement_at(written)))).filename().string();
 }
 
 std::string DecisionLog::why_saved(const ExprPtr& value, Point point) const {

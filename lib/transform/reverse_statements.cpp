@@ -4,6 +4,7 @@
 
 #include "adtool/analysis/dependence.h"
 #include "transform/reverse.h"
+#include "transform/tidy.h"
 
 namespace adtool::transform {
 
@@ -105,6 +106,7 @@ Block Reverser::block(const Block& source) {
     append(reversed, instance_.is_active_call(each) ? undo(each) : guarded(each));
     for (Statement& made : reversed) {
       if (!made.origin && !is_compound(each)) made.origin = each.origin;
+      if (!made.origin && is_compound(made)) made.origin = without_comment(each.origin);
       body.push_back(std::move(made));
     }
   }

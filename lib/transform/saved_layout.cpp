@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "transform/tidy.h"
+
 namespace adtool::transform {
 
 using namespace ir;
@@ -107,8 +109,11 @@ Block ForwardEdits::apply(const Block& block) const {
     }
     reuse_saved(edits.saves_before, own);
     if (edits.home) own = live_in(edits.home, std::move(own[0]));
-    for (Block* part : {&edits.saves_before, &edits.before, &own, &edits.after, &edits.saves_after})
+    const auto origin = without_comment(statement.origin);
+    for (Block* part : {&edits.saves_before, &edits.before, &own, &edits.after, &edits.saves_after}) {
+      for (Statement& made : *part) made.origin = made.origin ? made.origin : origin;
       append(out, std::move(*part));
+    }
   }
   if (const auto end = ends.find(&block); end != ends.end()) append(out, end->second);
   return out;

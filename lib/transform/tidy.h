@@ -8,6 +8,9 @@ namespace adtool::transform {
 // Whether using the expression as a value copies a tensor, which then has an adjoint of its own.
 bool copies_handle(const ir::ExprPtr& value);
 
+// The same place in the model, for a statement that is not to repeat the model's above it.
+std::shared_ptr<const ir::Origin> without_comment(const std::shared_ptr<const ir::Origin>& origin);
+
 // Puts temporaries back into their expressions, and drops what only the analyses needed.
 void tidy_forward(ir::Function& function);
 // The same, but it keeps the comments.

@@ -131,9 +131,13 @@ bool copies_handle(const ExprPtr& value) {
   return is_place(value) || std::ranges::any_of(value->operands, copies_handle);
 }
 
+std::shared_ptr<const Origin> without_comment(const std::shared_ptr<const Origin>& origin) {
+  return origin ? std::make_shared<Origin>(Origin{"", origin->where}) : nullptr;
+}
+
 void tidy_forward(Function& function) {
   for_each_block(function.body, [](Block& block) {
-    for (Statement& statement : block) statement.origin = nullptr;
+    for (Statement& statement : block) statement.origin = without_comment(statement.origin);
   });
   fold_temporaries(function);
 }

@@ -23,7 +23,8 @@ struct GenerateOptions {
   bool explains = false;
   std::vector<std::string> compiler_flags;
   bool reverse = true, forward = false, hvp = false, jacobian = false;
-  bool may_be_empty = false;  // a model with nothing to differentiate gives no text, and no error
+  bool line_directives = false;  // #line attributes the functions to the model
+  bool may_be_empty = false;     // a model with nothing to differentiate gives no text, and no error
 };
 
 // What a caller of the generated code has to know about one function. Types are spelled for global scope.

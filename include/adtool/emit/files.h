@@ -21,10 +21,11 @@ struct Files {
   bool exports_passes = true;  // otherwise the header has only f_vjp and f_grad
 };
 
-Files emit(ir::Module& module, const ir::Output& output, const FileNames& names);
+// With `marks_lines`, the header and the source hold marks that only `format` can take out.
+Files emit(ir::Module& module, const ir::Output& output, const FileNames& names, bool marks_lines);
 
-// Follows the .clang-format that applies to `path`, or else to `fallback`.
+// Follows the .clang-format that applies to `path`, or else to `fallback`. Marks become #line directives.
 std::string format(const std::string& code, const std::filesystem::path& path,
-                   const std::filesystem::path& fallback);
+                   const std::filesystem::path& fallback, const ir::Module& module);
 
 }  // namespace adtool::emit

@@ -84,6 +84,6 @@ struct PrintedFunction {
   std::string definition;
 };
 
-PrintedFunction print(const ir::Function& function, PrivateFields& private_fields);
+PrintedFunction print(const ir::Function& function, PrivateFields& private_fields, bool marks_lines);
 
 }  // namespace adtool::emit
