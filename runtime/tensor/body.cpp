@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "debug/nan_watch.h"
 #include "tensor/errors.h"
 #include "tensor/layout.h"
 #include "tensor/memory.h"
@@ -13,6 +14,9 @@ Specs::Specs(const std::vector<Tensor>& tensors) : items(tensors.begin(), tensor
 
 namespace detail {
 namespace {
+
+// A linker takes this file for any program with tensors, and the watch only because this file names it.
+[[maybe_unused]] const bool kIsWatched = watch_tensors_if_asked();
 
 // Far above any memory, and low enough that no count of bytes overflows.
 constexpr std::int64_t kMaxElements = std::int64_t{1} << 58;
