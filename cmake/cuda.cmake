@@ -1,5 +1,6 @@
 # Decides whether to build for CUDA. CMake wants a language enabled above every target that links to it.
-if(NOT DEFINED ADTOOL_CUDA)
+# So a subproject follows its parent, and leaves nothing of CUDA's in the parent's cache.
+if(NOT DEFINED ADTOOL_CUDA AND PROJECT_IS_TOP_LEVEL)
   include(CheckLanguage)
   check_language(CUDA)
 endif()

@@ -39,3 +39,9 @@ function(adtool_add_python_test name script)
     adtool_add_test(${name} COMMAND sh -c "exit 77" LABELS pytorch)
   endif()
 endfunction()
+
+# A test program that calls the compiler looks for its files as the tool does, above its own folder.
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/test")
+foreach(folder lib share)
+  file(CREATE_LINK ../${folder} "${PROJECT_BINARY_DIR}/test/${folder}" SYMBOLIC)
+endforeach()

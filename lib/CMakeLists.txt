@@ -1,8 +1,14 @@
 # Finds Clang's libraries. Debian keeps each version in its own prefix.
+set(ADTOOL_LLVM_VERSION "" CACHE STRING "The major version of LLVM to build against; by default, the oldest from 19")
 file(GLOB adtool_llvm_prefixes /usr/lib/llvm-19 /usr/lib/llvm-2[0-2])
+if(ADTOOL_LLVM_VERSION)
+  set(adtool_llvm_prefixes /usr/lib/llvm-${ADTOOL_LLVM_VERSION})
+endif()
 find_package(Clang REQUIRED CONFIG HINTS ${adtool_llvm_prefixes})
 if(LLVM_VERSION_MAJOR VERSION_LESS 19)
   message(FATAL_ERROR "adtool needs LLVM 19 or later, but found ${LLVM_PACKAGE_VERSION}; set Clang_DIR")
+elseif(ADTOOL_LLVM_VERSION AND NOT LLVM_VERSION_MAJOR EQUAL ADTOOL_LLVM_VERSION)
+  message(FATAL_ERROR "LLVM ${ADTOOL_LLVM_VERSION} was asked for, but ${LLVM_PACKAGE_VERSION} was found; set Clang_DIR")
 endif()
 
 add_library(adtool_clang INTERFACE)
@@ -22,19 +28,22 @@ function(adtool_add_layer name)
 endfunction()
 
 adtool_add_layer(ir)
-adtool_add_layer(frontend adtool_ir adtool_clang)
+adtool_add_layer(host adtool_clang)
+target_compile_definitions(adtool_host PRIVATE ADTOOL_BUILT_BY="${CMAKE_CXX_COMPILER}")
+adtool_add_layer(frontend adtool_ir adtool_host adtool_clang)
 # GCC takes a branch of Clang's LazyOffsetPtr that never runs for a call through a null pointer.
 target_compile_options(adtool_frontend PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-nonnull>)
 target_precompile_headers(adtool_frontend PRIVATE frontend/clang.h)
+# It is never run. Where the project's compiler cannot be asked, Clang looks for libc++ beside it.
 set_property(SOURCE frontend/command_line.cpp PROPERTY COMPILE_DEFINITIONS
-  ADTOOL_CLANG_PATH="${LLVM_TOOLS_BINARY_DIR}/clang++"
-  ADTOOL_CLANG_RESOURCE_DIR="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}")
+  ADTOOL_CLANG_PATH="${LLVM_TOOLS_BINARY_DIR}/clang++")
+find_path(clang_headers __stddef_max_align_t.h NO_CACHE NO_DEFAULT_PATH REQUIRED
+          PATHS "${LLVM_LIBRARY_DIR}" "${LLVM_INSTALL_PREFIX}/lib" PATH_SUFFIXES clang/${LLVM_VERSION_MAJOR}/include)
+adtool_provide(tool "${clang_headers}" lib/adtool/clang/include)
 adtool_add_layer(analysis adtool_ir)
 adtool_add_layer(transform adtool_analysis)
 adtool_add_layer(emit adtool_ir adtool_clang)
 adtool_add_layer(driver adtool_frontend adtool_transform adtool_emit)
-set_property(SOURCE driver/resources.cpp PROPERTY COMPILE_DEFINITIONS
-  ADTOOL_RUNTIME_INCLUDE_DIR="${PROJECT_SOURCE_DIR}/runtime/include")
 add_subdirectory(verify)
 
 find_package(PkgConfig REQUIRED)

@@ -1,9 +1,11 @@
 #include "adtool/driver/resources.h"
 
+#include "adtool/host/installation.h"
+
 namespace adtool {
 
 std::filesystem::path runtime_include_directory() {
-  return ADTOOL_RUNTIME_INCLUDE_DIR;
+  return host::installed("share/adtool/runtime/include");
 }
 
 }  // namespace adtool

@@ -10,7 +10,7 @@
 #include <llvm/Support/SHA256.h>
 
 #include "adtool/driver/resources.h"
-#include "build_settings.h"
+#include "adtool/host/installation.h"
 #include "files.h"
 #include "mirror.h"
 #include "toolchain.h"
@@ -207,7 +207,7 @@ void copy_tree(const fs::path& from, const fs::path& to) {
 }  // namespace
 
 void write_program_folder(const CheckPlan& plan, const fs::path& folder) {
-  const fs::path runtime = fs::canonical(runtime_include_directory()).parent_path();
+  const fs::path runtime = runtime_include_directory().parent_path();
   std::map<fs::path, fs::path> copies;  // of each original, the file to take
   for (const fs::path& file : files_of_check(plan)) {
     const fs::path original = original_of(plan, file);
@@ -228,7 +228,7 @@ void write_program_folder(const CheckPlan& plan, const fs::path& folder) {
     copy_tree(runtime.parent_path() / "cmake", folder / "adtool/cmake");
   if (plan.uses_tensors) {
     copy_tree(runtime, folder / "adtool/runtime");
-    const fs::path frontend = build_settings::kCudnnFrontend;
+    const fs::path frontend = host::installation_root() / "share/adtool/cudnn-frontend";
     if (fs::exists(frontend / "cudnn_frontend.h")) {
       for (const fs::directory_entry& entry : fs::directory_iterator(frontend)) {
         const fs::path name = entry.path().filename();

@@ -2,18 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <stdexcept>
 #include <string_view>
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallVector.h>
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/Allocator.h>
-#include <llvm/Support/CommandLine.h>
-#include <llvm/Support/StringSaver.h>
 
 #include "adtool/driver/resources.h"
+#include "adtool/host/compiler.h"
 #include "build_settings.h"
 #include "files.h"
 #include "mirror.h"
@@ -35,16 +32,11 @@ Command split_list(llvm::StringRef cmake_list) {
   return {items.begin(), items.end()};
 }
 
-// CXX may hold several words, as in `ccache g++`.
-Command compiler() {
-  const char* named = std::getenv("CXX");
-  if (named == nullptr) return {build_settings::kCompiler};
-  if (std::error_code ignored; fs::is_regular_file(named, ignored)) return {named};
-  llvm::BumpPtrAllocator allocator;
-  llvm::StringSaver saver(allocator);
-  llvm::SmallVector<const char*> words;
-  llvm::cl::TokenizeGNUCommandLine(named, saver, words);
-  return words.empty() ? Command{build_settings::kCompiler} : Command(words.begin(), words.end());
+// adtool's archives decide the standard library, whichever one the project uses.
+Command users_flags(const CheckPlan& plan) {
+  Command flags = host::without_compiler(plan.flags);
+  std::erase_if(flags, [](const std::string& flag) { return flag.starts_with("-stdlib="); });
+  return flags;
 }
 
 Command search_flags(const CheckPlan& plan) {
@@ -53,16 +45,18 @@ Command search_flags(const CheckPlan& plan) {
   return flags;
 }
 
-// The user's flags come after `inputs`, where a library has to be.
-Command compiler_command(const CheckPlan& plan, const Command& inputs) {
-  Command command = compiler();
+// The user's flags come after `inputs`, where a library has to be, and before the `libraries` that it may
+// call.
+Command compiler_command(const CheckPlan& plan, const Command& inputs, const Command& libraries) {
+  Command command = host::compiler_for(plan.flags);
   command.emplace_back("-std=c++20");
   append(command, check_flags(plan));
   append(command, split_list(build_settings::kFlags));
   append(command, search_flags(plan));
   if (plan.uses_cuda) append(command, {"-isystem", (cuda_toolkit() / "include").string()});
   append(command, inputs);
-  append(command, plan.flags);
+  append(command, users_flags(plan));
+  append(command, libraries);
   return command;
 }
 
@@ -90,7 +84,7 @@ void run_nvcc(const CheckPlan& plan, const fs::path& source, const Command& outp
   write_whole_file(flags, quoted);
   write_whole_file(stub, "#include \"" + source.string() + "\"\n");
 
-  Command command{build_settings::kCudaCompiler,   "-std=c++20", "--expt-relaxed-constexpr", "-w",
+  Command command{cuda_toolkit() / "bin/nvcc",     "-std=c++20", "--expt-relaxed-constexpr", "-w",
                   "-Xcompiler=@" + flags.string(), stub.string()};
   append(command, split_list(build_settings::kCudaFlags));
   append(command, outputs);
@@ -99,8 +93,9 @@ void run_nvcc(const CheckPlan& plan, const fs::path& source, const Command& outp
                              "' does not compile; nvcc's errors are above");
 }
 
-void run_compiler(const CheckPlan& plan, const Command& inputs, const char* failure) {
-  if (run_program(compiler_command(plan, inputs), plan.folder / "compiler.log").status != 0) {
+void run_compiler(const CheckPlan& plan, const Command& inputs, const char* failure,
+                  const Command& libraries = {}) {
+  if (run_program(compiler_command(plan, inputs, libraries), plan.folder / "compiler.log").status != 0) {
     throw std::runtime_error(failure);
   }
 }
@@ -157,12 +152,6 @@ std::vector<std::string> check_flags(const CheckPlan& plan) {
   return flags;
 }
 
-fs::path cuda_toolkit() {
-  if (std::string_view(build_settings::kCudaToolkit).empty())
-    throw std::runtime_error("--impl: this adtool was built without CUDA, so it takes no .cu or .cuh files");
-  return build_settings::kCudaToolkit;
-}
-
 fs::path build_check(const CheckPlan& plan) {
   const std::string object = (plan.folder / "adtool_check.o").string();
   const fs::path dependencies = plan.folder / "adtool_check.d";
@@ -182,21 +171,19 @@ fs::path build_check(const CheckPlan& plan) {
       inputs.push_back(source.string());
     }
   }
-  append(inputs,
-         split_list(plan.uses_tensors ? build_settings::kTensorLibraries : build_settings::kPlainLibraries));
-  if (plan.uses_cuda) append(inputs, split_list(build_settings::kCudaLibraries));
   run_compiler(
       plan, inputs,
-      "the check does not build; pass any other source that it needs with --impl, and libraries after --");
+      "the check does not build; pass any other source that it needs with --impl, and libraries after --",
+      libraries_of(plan));
   return program;
 }
 
 std::optional<std::string> build_tape_program(const CheckPlan& plan, const fs::path& source) {
   // It runs the model only five times.
-  Command inputs{"-O0", "-o", fs::path(source).replace_extension().string(), source.string()};
-  append(inputs, split_list(build_settings::kPlainLibraries));
+  const Command inputs{"-O0", "-o", fs::path(source).replace_extension().string(), source.string()};
   const fs::path log = plan.folder / "compiler.log";
-  if (run_program(compiler_command(plan, inputs), log, /*quiet=*/true).status == 0) return std::nullopt;
+  if (run_program(compiler_command(plan, inputs, libraries_of(plan)), log, /*quiet=*/true).status == 0)
+    return std::nullopt;
   return read_whole_file(log);
 }
 

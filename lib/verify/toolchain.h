@@ -1,4 +1,4 @@
-// Drives the C++ compiler that CXX names, or else the one that built adtool, and the nvcc that built it.
+// Drives the project's C++ compiler, and nvcc.
 #pragma once
 
 #include <filesystem>
@@ -6,14 +6,12 @@
 #include <set>
 
 #include "check_plan.h"
+#include "libraries.h"
 
 namespace adtool {
 
 // What any build of the check is compiled with, before the user's flags.
 std::vector<std::string> check_flags(const CheckPlan& plan);
-
-// Throws std::runtime_error if adtool was built without CUDA.
-std::filesystem::path cuda_toolkit();
 
 // Builds `source` into the executable of its name without the extension. If it cannot, returns what the
 // compiler said.

@@ -1,6 +1,8 @@
 find_package(BLAS REQUIRED)
 find_package(OpenMP COMPONENTS CXX)
-target_link_libraries(ad_runtime PRIVATE ${BLAS_LIBRARIES})
+target_link_libraries(ad_runtime PRIVATE ${BLAS_LIBRARIES} ${OpenMP_CXX_LIBRARIES})
+# For whatever links the archive without this target.
+set_property(TARGET ad_runtime PROPERTY AD_CPU_LIBRARIES ${BLAS_LIBRARIES} ${OpenMP_CXX_LIBRARIES})
 
 # A part of the backend, with flags of its own.
 function(ad_add_cpu_objects name)
@@ -17,7 +19,6 @@ ad_add_cpu_objects(ad_cpu
   product.cpp random.cpp reduce.cpp softmax.cpp transpose.cpp update.cpp window.cpp)
 if(OpenMP_CXX_FOUND)
   target_link_libraries(ad_cpu PRIVATE OpenMP::OpenMP_CXX)
-  target_link_libraries(ad_runtime PRIVATE ${OpenMP_CXX_LIBRARIES})
 else()
   message(WARNING "OpenMP was not found, so CPU kernels will use one thread")
 endif()

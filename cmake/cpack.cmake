@@ -1,0 +1,43 @@
+# `cpack` makes a .tar.gz, and a .deb where Debian's tools are. cpack_variant.cmake chooses what goes in.
+set(CPACK_GENERATOR TGZ)
+find_program(ADTOOL_DPKG_SHLIBDEPS dpkg-shlibdeps)
+if(ADTOOL_DPKG_SHLIBDEPS)
+  list(APPEND CPACK_GENERATOR DEB)
+endif()
+set(CPACK_PACKAGE_CONTACT "The adtool maintainers" CACHE STRING "The maintainer that a package names")
+set(CPACK_PACKAGE_VENDOR adtool)
+set(CPACK_RESOURCE_FILE_LICENSE "${PROJECT_SOURCE_DIR}/LICENSE")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_MONOLITHIC_INSTALL ON)
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_SOURCE_GENERATOR "")
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set(CPACK_PROJECT_CONFIG_FILE "${CMAKE_CURRENT_LIST_DIR}/cpack_variant.cmake")
+set(CPACK_ADTOOL_HAS_TOOL ${ADTOOL_BUILD_TOOL})
+set(CPACK_ADTOOL_PROCESSOR "${CMAKE_SYSTEM_PROCESSOR}")
+
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake (>= 3.22), pkgconf")
+
+# Nothing in an archive says what it links, so these are named by hand. CUDA is optional.
+set(depends "g++ (>= 4:12) | clang | c++-compiler")
+foreach(library IN LISTS adtool_cpu_libraries)
+  if(library MATCHES "libopenblas")
+    list(APPEND depends "libopenblas-openmp-dev | libopenblas-dev")
+  elseif(library MATCHES "libblas")
+    list(APPEND depends "libblas-dev | libblas.so")
+  elseif(library MATCHES "libgomp")
+    list(APPEND depends libgomp1)
+  elseif(library MATCHES "llvm-([0-9]+)/lib/libomp")
+    list(APPEND depends libomp-${CMAKE_MATCH_1}-dev)
+  endif()
+endforeach()
+list(JOIN depends ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
+
+# dpkg-shlibdeps misses this one, since the tool reaches it through a link of the development package.
+if(ADTOOL_BUILD_TOOL)
+  get_directory_property(CPACK_ADTOOL_LLVM DIRECTORY lib DEFINITION LLVM_VERSION_MAJOR)
+endif()
+include(CPack)
