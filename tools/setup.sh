@@ -4,6 +4,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 deps=$PWD/build/deps
+llvm=19
 
 heading() {
   printf '\n== %s\n' "$*"
@@ -33,12 +34,13 @@ install_packages() {
   # One unreachable source fails the update, though the packages may come from another.
   "${as_root[@]}" apt-get update -qq || true
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" ||
-    fail "cannot install ${missing[*]}; LLVM 19 needs Debian 12 or Ubuntu 24.04, or later"
+    fail "cannot install ${missing[*]}; LLVM 19 needs Debian 12 or Ubuntu 24.04, or later, and a newer one may need more"
 }
 
 install_build_packages() {
-  install_packages g++ cmake ninja-build clang-19 libclang-19-dev llvm-19-dev libclang-cpp19-dev \
-    doctest-dev nlohmann-json3-dev libopenblas-openmp-dev libpcre2-dev libcurl4-openssl-dev ca-certificates "$@"
+  install_packages g++ cmake ninja-build pkgconf "clang-$llvm" "libclang-$llvm-dev" "llvm-$llvm-dev" \
+    "libclang-cpp$llvm-dev" libgit2-dev doctest-dev nlohmann-json3-dev libopenblas-openmp-dev libpcre2-dev \
+    libcurl4-openssl-dev ca-certificates "$@"
 }
 
 # NVIDIA's headers for cuDNN's fused attention. Without them the build works and attention is slower.

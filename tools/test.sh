@@ -9,6 +9,7 @@ usage: tools/test.sh [option]... [-- CMake option...]
   --long       also run the tests that take long
   --strict     fail on a compiler warning, and when PyTorch is not to be had
   --published  also compare the published GPT-2 with transformers (downloads 550 MB)
+  --llvm N     build against this version of LLVM, from 19 to 22, in build-llvmN/
   --sanitize   test only the CPU runtime, with AddressSanitizer and UBSan, in build-sanitize/
 END
 }
@@ -23,6 +24,13 @@ while (($#)); do
     --long) chosen=() ;;
     --strict) strict=ON ;;
     --published) published=ON ;;
+    --llvm)
+      [[ ${2:-} =~ ^(19|2[0-2])$ ]] || { echo "error: --llvm needs a version from 19 to 22" >&2 && exit 2; }
+      llvm=$2
+      folder=build-llvm$llvm
+      options+=("-DADTOOL_LLVM_VERSION=$llvm")
+      shift
+      ;;
     --sanitize)
       folder=build-sanitize
       options+=("-DADTOOL_SANITIZE=address,undefined" "-DCMAKE_CXX_FLAGS_RELEASE=-O1 -g1"
@@ -35,7 +43,7 @@ while (($#)); do
   shift
 done
 
-install_build_packages gdb python3
+install_build_packages gdb python3 git strace make dpkg-dev file
 if find_pytorch; then
   options+=("-DADTOOL_PYTHON=$python")
 elif [[ $strict == ON || $published == ON ]]; then
