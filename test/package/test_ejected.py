@@ -14,6 +14,9 @@ class Ejected(Case):
         return {file: file.read_bytes() for file in self.source.rglob("*") if file.is_file()}
 
     def test_an_edit_is_built_checked_and_kept(self):
+        other = "AD_DIFFERENTIABLE inline double other(double x) { return x * x; }\n"
+        self.edit("energy.h", "AD_DIFFERENTIABLE", other + "AD_DIFFERENTIABLE")
+        self.edit("main.cpp", "  std::printf", "  other_grad(1, d_x);\n  std::printf")
         self.eject("--function", "energy")
         self.write("note.cpp", '#include <cstdio>\nvoid note() { std::puts("edited"); }\n')
         self.edit(
@@ -24,15 +27,15 @@ class Ejected(Case):
         self.edit("targets.cmake", "PLAIN", 'PLAIN EJECTED "à la main" SOURCES note.cpp')
         self.configure(*found_in(MOVED), generator="Make")
         self.build()
-        self.assertEqual(self.printed(), "edited\n" + ENERGY)
+        self.assertEqual(self.printed(), "edited\n18 14\n")
         self.assert_settled()
 
         # Neither a comment nor a function that is still generated makes anything stale.
-        self.edit("energy.h", "  return", "  // Hooke's law.\n  return")
-        self.edit("include/spring.h", "gap * gap", "gap * gap * gap")
+        self.edit("energy.h", "  return STIFF", "  // Hooke's law.\n  return STIFF")
+        self.edit("energy.h", "return x * x;", "return x * x * x;")
         before = self.users_files()
         self.build()
-        self.assertEqual(self.printed(), "edited\n54 54\n")
+        self.assertEqual(self.printed(), "edited\n18 15\n")
 
         self.build("--target", "clean")
         self.assertFalse(self.program().exists())
@@ -42,7 +45,7 @@ class Ejected(Case):
         self.refused(self.try_build(), "adtool sync")
         self.build("--target", "energy_sync")
         self.build()
-        self.assertEqual(self.printed(), "edited\n63 60\n")
+        self.assertEqual(self.printed(), "edited\n27 21\n")
 
     def test_assertions_do_not_make_a_release_stale(self):
         self.eject()

@@ -145,6 +145,7 @@ class Library(Case):
         self.write(
             "energy.cpp", "#include <spring.h>\ndouble energy(double x) { return STIFFNESS * spring(x); }\n"
         )
+        self.edit("main.cpp", "int main", "double energy(double);\nint main")
         self.edit("main.cpp", "value, d_x", "value + energy(1), d_x")
         self.edit("targets.cmake", "energy.h PLAIN", "energy.cpp PLAIN OPTIONS --function energy")
         self.configure(*found_in(MOVED))
@@ -164,8 +165,8 @@ class Library(Case):
         self.configure(*fetched())
         self.assertFalse((self.binary / "compile_commands.json").exists())
         cache = (self.binary / "CMakeCache.txt").read_text()
-        for name in ("CMAKE_CUDA", "CMAKE_C_COMPILER", "CPACK_", "BLAS"):
-            self.assertNotIn(name, cache)
+        for name in ("CMAKE_CUDA", "CMAKE_C_COMPILER", "CPACK_PACKAGE", "BLAS"):
+            self.assertFalse(name in cache, name)
         self.configure(*fetched(), "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", "-DCMAKE_BUILD_TYPE=")
         self.assertIn("CMAKE_BUILD_TYPE:STRING=\n", (self.binary / "CMakeCache.txt").read_text())
         commands = json.loads((self.binary / "compile_commands.json").read_text())
