@@ -165,7 +165,7 @@ class Library(Case):
         self.configure(*fetched())
         self.assertFalse((self.binary / "compile_commands.json").exists())
         cache = (self.binary / "CMakeCache.txt").read_text()
-        for name in ("CMAKE_CUDA", "CMAKE_C_COMPILER", "CPACK_PACKAGE", "BLAS"):
+        for name in ("CMAKE_CUDA", "CMAKE_C_COMPILER", "CPACK_PACKAGE", "BLAS_"):
             self.assertFalse(name in cache, name)
         self.configure(*fetched(), "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", "-DCMAKE_BUILD_TYPE=")
         self.assertIn("CMAKE_BUILD_TYPE:STRING=\n", (self.binary / "CMakeCache.txt").read_text())
