@@ -3,6 +3,7 @@
 #include <optional>
 #include <stdexcept>
 
+#include "assembly.h"
 #include "check_source.h"
 #include "files.h"
 #include "implementation.h"
@@ -24,12 +25,12 @@ std::vector<std::string> without_old_standards(std::vector<std::string> flags) {
 
 }  // namespace
 
-CheckPlan plan_check(const VerifyOptions& options, const fs::path& folder) {
+Assembly assemble(const VerifyOptions& options, const fs::path& folder, const std::string& verb) {
   CheckPlan plan;
   plan.folder = folder;
   plan.model = located(options.model.model);
   if (plan.model.extension() == ".cu") {
-    throw std::runtime_error("cannot verify '" + options.model.model.string() +
+    throw std::runtime_error("cannot " + verb + " '" + options.model.model.string() +
                              "': the reference must be C++. Declare its kernels' host functions in a header, "
                              "and give the .cu file to --impl");
   }
@@ -38,19 +39,23 @@ CheckPlan plan_check(const VerifyOptions& options, const fs::path& folder) {
   GenerateOptions generate_options = options.model;
   generate_options.output_directory = plan.model.parent_path();
   std::optional<Generated> generated = generate(generate_options);
-  if (!generated) throw std::runtime_error("cannot verify '" + options.model.model.string() + "'");
+  if (!generated) throw std::runtime_error("cannot " + verb + " '" + options.model.model.string() + "'");
   plan.flags = without_old_standards(generated->compiler_flags);
 
-  const Implementation implementation = assemble_implementation(options, *generated, plan);
+  Implementation implementation = assemble_implementation(options, *generated, plan);
   plan.uses_tensors = uses_tensors(generated->entry_points);
   generated->entry_points = implementation.entry_points;
+  return {std::move(plan), *std::move(generated), std::move(implementation)};
+}
+
+CheckPlan plan_check(const VerifyOptions& options, const fs::path& folder) {
+  auto [plan, generated, implementation] = assemble(options, folder, "verify");
   // Before the plan points at the mirror, whose hooks the tape has no use for.
-  const std::string tape_obstacle = !plan.uses_tensors && has_scalar_tape(generated->entry_points)
-                                        ? build_scalar_tape(plan, *generated)
-                                        : "";
+  const std::string tape_obstacle =
+      !plan.uses_tensors && has_scalar_tape(generated.entry_points) ? build_scalar_tape(plan, generated) : "";
   const std::vector<WatchedBranch> branches = write_mirror(implementation, plan);
   plan.main_source = folder / "adtool_check.cpp";
-  write_whole_file(plan.main_source, check_source(*generated, plan, implementation, branches, tape_obstacle));
+  write_whole_file(plan.main_source, check_source(generated, plan, implementation, branches, tape_obstacle));
   return plan;
 }
 

@@ -28,4 +28,7 @@ struct CheckPlan {
 
 CheckPlan plan_check(const VerifyOptions& options, const std::filesystem::path& folder);
 
+// Runs a check that has been built. Throws std::runtime_error if it gives no verdict.
+Verification run_check(const std::filesystem::path& program, const VerifyOptions& options);
+
 }  // namespace adtool

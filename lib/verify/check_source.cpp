@@ -177,13 +177,19 @@ bool has_scalar_tape(const std::vector<EntryPoint>& entry_points) {
   });
 }
 
+std::string bound_examples(const std::vector<EntryPoint>& entry_points,
+                           const Implementation& implementation) {
+  std::ostringstream out;
+  write_examples(out, entry_points, implementation.includes, implementation.declarations, Side::kCheck);
+  return out.str();
+}
+
 std::string check_source(const Generated& generated, const CheckPlan& plan,
                          const Implementation& implementation, const std::vector<WatchedBranch>& branches,
                          const std::string& tape_obstacle) {
   std::ostringstream out;
-  out << "// Written by `adtool verify`: checks a model's derivatives on its examples.\n";
-  write_examples(out, generated.entry_points, implementation.includes, implementation.declarations,
-                 Side::kCheck);
+  out << "// Written by `adtool verify`: checks a model's derivatives on its examples.\n"
+      << bound_examples(generated.entry_points, implementation);
   out << "int main(int argc, char** argv) {\n  using Kind = ad::detail::verify::Branch::Kind;\n"
       << "  ad::detail::verify::Setting setting;\n  static const ad::detail::verify::Branch kBranches[] = "
          "{\n";
@@ -195,9 +201,7 @@ std::string check_source(const Generated& generated, const CheckPlan& plan,
   for (const Implementation::Note& note : implementation.notes)
     out << "  setting.notes.push_back({" << string_literal(note.function) << ", " << string_literal(note.text)
         << "});\n";
-  // Only a written project has these.
-  out << "#ifdef ADTOOL_SOURCES_HASH\n  static const ad::detail::verify::Source kSources[] = {\n"
-      << "#include \"adtool_sources.inc\"\n  };\n  setting.sources = kSources;\n#endif\n";
+  out << kSourcesSetting;
   if (plan.uses_tensors) {
     out << "  setting.tensors = ad::detail::verify::tensor_support();\n";
     for (const std::filesystem::path& file : implementation.given_files) {

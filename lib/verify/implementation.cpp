@@ -28,10 +28,6 @@ bool is_same(const Function& first, const Function& second) {
   return first.qualified_name() == second.qualified_name() && first.type == second.type;
 }
 
-bool is_called(const std::string& qualified, const std::string& name) {
-  return name.starts_with("::") ? "::" + qualified == name : ("::" + qualified).ends_with("::" + name);
-}
-
 std::string place_of(const Function& function) {
   return function.file.string() + ':' + std::to_string(function.line);
 }
@@ -403,6 +399,10 @@ class Assembler {
 };
 
 }  // namespace
+
+bool is_called(const std::string& qualified, const std::string& name) {
+  return name.starts_with("::") ? "::" + qualified == name : ("::" + qualified).ends_with("::" + name);
+}
 
 Implementation assemble_implementation(const VerifyOptions& options, const Generated& generated,
                                        CheckPlan& plan) {

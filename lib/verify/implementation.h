@@ -28,6 +28,9 @@ struct Implementation {
   std::vector<Note> notes;
 };
 
+// Whether a name on the command line, with any number of its qualifiers, stands for `qualified`.
+bool is_called(const std::string& qualified, const std::string& name);
+
 // Writes the generated files that are needed into the plan's folder, and sets its sources and quote folders.
 // Throws std::runtime_error rather than let a file of --impl go unchecked.
 Implementation assemble_implementation(const VerifyOptions& options, const Generated& generated,

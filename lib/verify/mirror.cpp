@@ -147,12 +147,15 @@ void redirect_includes(const CheckPlan& plan, const fs::path& path, const Survey
   }
 }
 
-std::string opening(const CheckPlan& plan, const fs::path& path, const Survey::File& file) {
+std::string hook_headers(const CheckPlan& plan, const fs::path& path, const Survey::File& file) {
   const bool has_fusions = plan.uses_tensors && !file.fusions.empty();
   if (is_generated(plan, path) && !has_fusions) return "";
   return llvm::join_items("", "#include <ad/detail/verify/branch.h>\n",
-                          has_fusions ? "#include <ad/detail/verify/fusion.h>\n" : "", "#line 1 ",
-                          string_literal(path.string()), "\n");
+                          has_fusions ? "#include <ad/detail/verify/fusion.h>\n" : "");
+}
+
+std::string opening(const fs::path& path, const std::string& headers) {
+  return headers.empty() ? "" : headers + "#line 1 " + string_literal(path.string()) + '\n';
 }
 
 void point_at_mirror(CheckPlan& plan, const Edits& edits) {
@@ -179,6 +182,26 @@ void point_at_mirror(CheckPlan& plan, const Edits& edits) {
 }
 
 }  // namespace
+
+void write_copies(const std::vector<Survey>& units, Edits edits, CheckPlan& plan,
+                  const HookHeaders& headers) {
+  const std::map<fs::path, Survey::File> files = merged_files(units);
+  close_over_includes(files, edits);
+  for (const auto& [path, file] : files) {
+    if (!edits.contains(path)) continue;
+    if (!is_generated(plan, path)) redirect_includes(plan, path, file, edits);
+    std::string text = edited(file.text, edits[path]);
+    if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+    fs::create_directories(mirrored(plan, path).parent_path());
+    write_whole_file(mirrored(plan, path), opening(path, headers(path, file)) + text);
+  }
+  for (const Survey& unit : units) {
+    if (!frontend::is_cuda(unit.source)) continue;
+    for (const fs::path& path : llvm::make_first_range(unit.files))
+      plan.cuda_files.insert(edits.contains(path) ? mirrored(plan, path) : path);
+  }
+  point_at_mirror(plan, edits);
+}
 
 std::vector<WatchedBranch> write_mirror(const Implementation& implementation, CheckPlan& plan) {
   const std::map<fs::path, Survey::File> files = merged_files(implementation.units);
@@ -208,22 +231,9 @@ std::vector<WatchedBranch> write_mirror(const Implementation& implementation, Ch
     for (const Survey::Branch& branch : file.branches) hooks.watch(path, branch);
   }
 
-  Edits& edits = hooks.edits();
-  close_over_includes(files, edits);
-  for (const auto& [path, file] : files) {
-    if (!edits.contains(path)) continue;
-    if (!is_generated(plan, path)) redirect_includes(plan, path, file, edits);
-    std::string text = edited(file.text, edits[path]);
-    if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-    fs::create_directories(mirrored(plan, path).parent_path());
-    write_whole_file(mirrored(plan, path), opening(plan, path, file) + text);
-  }
-  for (const Survey& unit : implementation.units) {
-    if (!frontend::is_cuda(unit.source)) continue;
-    for (const fs::path& path : llvm::make_first_range(unit.files))
-      plan.cuda_files.insert(edits.contains(path) ? mirrored(plan, path) : path);
-  }
-  point_at_mirror(plan, edits);
+  write_copies(
+      implementation.units, std::move(hooks.edits()), plan,
+      [&](const fs::path& path, const Survey::File& file) { return hook_headers(plan, path, file); });
   return hooks.take_branches();
 }
 

@@ -12,10 +12,8 @@ namespace adtool {
 
 namespace fs = std::filesystem;
 
-Verification verify(const VerifyOptions& options) {
-  const TemporaryFolder folder;
-  std::vector<std::string> command{build_check(plan_check(options, folder.path())).string(),
-                                   "--seed=" + std::to_string(options.seed)};
+Verification run_check(const fs::path& program, const VerifyOptions& options) {
+  std::vector<std::string> command{program.string(), "--seed=" + std::to_string(options.seed)};
   if (!options.device.empty()) command.push_back("--device=" + options.device);
   if (!options.dtype.empty()) command.push_back("--dtype=" + options.dtype);
   if (options.json) command.emplace_back("--json");
@@ -25,7 +23,7 @@ Verification verify(const VerifyOptions& options) {
   command.emplace_back("--started-by");
   command.insert(command.end(), options.command.begin(), options.command.end());
 
-  const fs::path output = folder.path() / "report";
+  const fs::path output = program.parent_path() / "report";
   const Ending ending = run_program(command, output);
   std::string report = read_whole_file(output);
   if (ending.status < 0) throw std::runtime_error("the check was ended by a signal: " + ending.signal);
@@ -38,21 +36,16 @@ Verification verify(const VerifyOptions& options) {
   return {report.substr(start), ending.status};
 }
 
-void write_check_program(const VerifyOptions& options, const fs::path& folder) {
-  fs::path target = fs::weakly_canonical(fs::absolute(folder));
-  if (!target.has_filename()) target = target.parent_path();
-  if (fs::exists(target) && (!fs::is_directory(target) || !fs::is_empty(target))) {
-    throw std::runtime_error("'" + folder.string() + "' exists and is not an empty folder");
-  }
-  const TemporaryFolder generated;
-  const CheckPlan plan = plan_check(options, generated.path());
+Verification verify(const VerifyOptions& options) {
+  const TemporaryFolder folder;
+  return run_check(build_check(plan_check(options, folder.path())), options);
+}
 
-  // Built beside its place and then renamed, so that it is there whole or not at all.
-  fs::create_directories(target.parent_path());
-  const TemporaryFolder staging(target.parent_path());
-  fs::create_directory(staging.path() / "program");
-  write_program_folder(plan, staging.path() / "program");
-  fs::rename(staging.path() / "program", target);
+void write_check_program(const VerifyOptions& options, const fs::path& folder) {
+  fill_new_folder(folder, [&](const fs::path& draft) {
+    const TemporaryFolder generated;
+    write_program_folder(plan_check(options, generated.path()), draft);
+  });
 }
 
 }  // namespace adtool

@@ -15,11 +15,6 @@
 namespace ad::detail::verify {
 namespace {
 
-// The check cannot be made, through no fault of the implementation.
-struct CannotDecide {
-  std::string reason;
-};
-
 void require_visible(const std::vector<Leaf>& leaves) {
   for (const Leaf& leaf : leaves) {
     if (leaf.kind == Leaf::Kind::kOpaque && !leaf.constant) {
@@ -39,40 +34,6 @@ void require_owned(Call& call, const std::vector<Leaf>& leaves) {
       throw CannotDecide{"'" + leaves[i].name + "' does not own its numbers; put a std::vector in the tuple"};
     }
   }
-}
-
-// An example's arguments on their device, and where the tensors that the model makes go.
-struct Arguments {
-  std::unique_ptr<Call> call;
-  Placement defaults = {};
-  bool has_tensors = false;
-};
-
-Arguments make_arguments(const Context& context, const Placement& placement) {
-  TensorSupport* tensors = context.access.tensors();
-  context.enter(
-      {Verdict::kUndecided, context.recipe ? "making the inputs" : context.example.name + std::string("()")});
-  if (tensors != nullptr) tensors->reset(context.seed, {"cpu", "float32"});
-  const Recipe recipe = context.recipe.value_or(Recipe());
-  InputMaker maker(recipe);
-  std::unique_ptr<Call> call = context.recipe ? context.example.make_up(maker) : context.example.make();
-  const std::vector<Leaf> leaves = call->leaves(Part::kArguments);
-  require_visible(leaves);
-  require_owned(*call, leaves);
-
-  context.enter({Verdict::kUndecided, "converting the example"});
-  bool has_tensors = false;
-  for (const Leaf& leaf : leaves) {
-    if (leaf.kind != Leaf::Kind::kTensor || tensors == nullptr) continue;
-    tensors->convert(leaf, placement);
-    has_tensors = true;
-  }
-  if (!has_tensors && (placement.device == "cuda" || !placement.dtype.empty())) {
-    throw CannotDecide{"--device and --dtype convert an example's tensors, and this one has none"};
-  }
-  if (tensors == nullptr) return {std::move(call)};
-  tensors->reset(context.seed, placement);
-  return {std::move(call), tensors->defaults(), has_tensors};
 }
 
 void describe_inputs(const Subject& subject, ExampleReport& report) {
@@ -207,6 +168,33 @@ void check_graphs_alone(const Context& context, const Placement& placement, Exam
 }
 
 }  // namespace
+
+Arguments make_arguments(const Context& context, const Placement& placement) {
+  TensorSupport* tensors = context.access.tensors();
+  context.enter(
+      {Verdict::kUndecided, context.recipe ? "making the inputs" : context.example.name + std::string("()")});
+  if (tensors != nullptr) tensors->reset(context.seed, {"cpu", "float32"});
+  const Recipe recipe = context.recipe.value_or(Recipe());
+  InputMaker maker(recipe);
+  std::unique_ptr<Call> call = context.recipe ? context.example.make_up(maker) : context.example.make();
+  const std::vector<Leaf> leaves = call->leaves(Part::kArguments);
+  require_visible(leaves);
+  require_owned(*call, leaves);
+
+  context.enter({Verdict::kUndecided, "converting the example"});
+  bool has_tensors = false;
+  for (const Leaf& leaf : leaves) {
+    if (leaf.kind != Leaf::Kind::kTensor || tensors == nullptr) continue;
+    tensors->convert(leaf, placement);
+    has_tensors = true;
+  }
+  if (!has_tensors && (placement.device == "cuda" || !placement.dtype.empty())) {
+    throw CannotDecide{"--device and --dtype convert an example's tensors, and this one has none"};
+  }
+  if (tensors == nullptr) return {std::move(call)};
+  tensors->reset(context.seed, placement);
+  return {std::move(call), tensors->defaults(), has_tensors};
+}
 
 void check_example(const Context& context, const Placement& placement, ExampleReport& report) {
   const auto stop = [&](Verdict verdict, std::string reason) {

@@ -1,10 +1,8 @@
 // The command line and the main loop of a check program.
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <cstdio>
 #include <filesystem>
-#include <initializer_list>
 #include <stdexcept>
 #include <string_view>
 
@@ -14,6 +12,7 @@
 #include "coverage.h"
 #include "find_inputs.h"
 #include "last_words.h"
+#include "option_values.h"
 #include "stale_sources.h"
 
 namespace ad::detail::verify {
@@ -36,24 +35,6 @@ struct Options {
   std::optional<int> time_limit;
   std::vector<std::string> command;  // that repeats this run
 };
-
-std::string one_of(const std::string& option, const std::string& value,
-                   std::initializer_list<std::string_view> choices) {
-  if (std::ranges::find(choices, value) == choices.end()) {
-    throw std::invalid_argument("'" + value + "' is not a value for " + option);
-  }
-  return value;
-}
-
-template <class Number>
-Number parse_count(const std::string& option, const std::string& text) {
-  Number number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size() || text.starts_with('-')) {
-    throw std::invalid_argument("'" + text + "' is not a value for " + option);
-  }
-  return number;
-}
 
 Options parse_options(int argc, const char* const* argv) {
   Options options;

@@ -110,11 +110,12 @@ class Subject {
   [[nodiscard]] Results run_reference(const Trial& trial) const;
   [[nodiscard]] std::optional<Results> run_forward() const;
   [[nodiscard]] Results run_derivative(const Trial& trial) const;
+  // A call that has not run yet, with the trial's seeds and starting adjoints.
+  [[nodiscard]] std::unique_ptr<Call> load(const Trial& trial) const;
 
  private:
   void begin(Entry entry) const;
   [[nodiscard]] Results evaluate(std::unique_ptr<Call> call) const;
-  [[nodiscard]] std::unique_ptr<Call> load(const Trial& trial) const;
 
   const Context* context_;
   Placement defaults_;

@@ -1,85 +1,38 @@
 #include "tape_messages.h"
 
-#include <stdexcept>
+#include "channel.h"
 
 namespace ad::detail::verify {
 namespace {
 
-// One description of a message serves to write it and to read it.
-class Channel {
- public:
-  Channel(std::FILE* file, bool writes) : file_(file), writes_(writes) {
-    require(std::fseek(file, 0, SEEK_SET) == 0);
-  }
+void pass(Channel channel, TapeRequest& request) {
+  channel.pass(request.example, request.recipe, request.inputs, request.seeds);
+}
 
-  void pass(TapeRequest& request) { all(request.example, request.recipe, request.inputs, request.seeds); }
-
-  void pass(TapeAnswer& answer) {
-    all(answer.failure, answer.outputs, answer.gradients, answer.errors, answer.epsilon, answer.has_stops);
-  }
-
- private:
-  static void require(bool succeeded) {
-    if (!succeeded) throw std::runtime_error("a temporary file cannot be written or is cut short");
-  }
-
-  void all(auto&... parts) {
-    (part(parts), ...);
-    if (writes_) require(std::fflush(file_) == 0);
-  }
-
-  void bytes(void* data, std::size_t count) {
-    if (count == 0) return;
-    require((writes_ ? std::fwrite(data, 1, count, file_) : std::fread(data, 1, count, file_)) == count);
-  }
-
-  template <class T>
-  void part(T& value) {
-    if constexpr (std::is_trivially_copyable_v<T>) {
-      bytes(&value, sizeof value);
-    } else {
-      std::size_t size = value.size();
-      part(size);
-      value.resize(size);
-      bytes(value.data(), size * sizeof value[0]);
-    }
-  }
-
-  template <class T>
-  void part(std::map<std::string, T>& map) {
-    std::size_t size = map.size();
-    part(size);
-    auto entry = map.begin();
-    for (std::size_t i = 0; i < size; ++i) {
-      std::string name = writes_ ? (entry++)->first : "";
-      part(name);
-      part(map[name]);
-    }
-  }
-
-  std::FILE* file_;
-  bool writes_;
-};
+void pass(Channel channel, TapeAnswer& answer) {
+  channel.pass(answer.failure, answer.outputs, answer.gradients, answer.errors, answer.epsilon,
+               answer.has_stops);
+}
 
 }  // namespace
 
 void write_message(std::FILE* file, TapeRequest request) {
-  Channel(file, true).pass(request);
+  pass({file, true}, request);
 }
 
 void write_message(std::FILE* file, TapeAnswer answer) {
-  Channel(file, true).pass(answer);
+  pass({file, true}, answer);
 }
 
 TapeRequest read_request(std::FILE* file) {
   TapeRequest request;
-  Channel(file, false).pass(request);
+  pass({file, false}, request);
   return request;
 }
 
 TapeAnswer read_answer(std::FILE* file) {
   TapeAnswer answer;
-  Channel(file, false).pass(answer);
+  pass({file, false}, answer);
   return answer;
 }
 
