@@ -1,1 +1,13 @@
 # The programs of `adtool bench` and `adtool tune`, which link what a check links.
+target_sources(ad_verify PRIVATE
+  command_line.cpp
+  judge.cpp
+  profile.cpp
+  profiler.cpp
+  timed_call.cpp
+  timer.cpp
+  timing_report.cpp
+  workload.cpp)
+if(TARGET ad_verify_tensors)
+  target_sources(ad_verify_tensors PRIVATE tensor_timing.cpp)
+endif()
