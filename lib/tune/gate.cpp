@@ -77,8 +77,8 @@ std::string verdict_in(llvm::StringRef report) {
 }
 
 std::string standing(const Race& race) {
-  return llvm::formatv("it takes {0:F3} of the time, and won {1} of {2} pairs", race.ratio(), race.wins(),
-                       race.pairs().size());
+  return llvm::formatv("it takes {0} of the time, and won {1} of {2} pairs", ratio_text(race.ratio()),
+                       race.wins(), race.pairs().size());
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 #include "tune/round.h"
 
 #include <array>
+#include <iomanip>
+#include <sstream>
 
 namespace adtool::tune {
 
@@ -8,6 +10,10 @@ const char* name_of(Outcome outcome) {
   constexpr std::array kNames{"kept",      "not faster",     "different", "undecided", "broken",
                               "unchanged", "command failed", "timed out", "stopped"};
   return kNames[static_cast<std::size_t>(outcome)];
+}
+
+std::string ratio_text(double ratio) {
+  return (std::ostringstream() << std::setprecision(3) << ratio).str();
 }
 
 std::string Round::text() const {

@@ -24,6 +24,8 @@ enum class Outcome : std::uint8_t {
 
 const char* name_of(Outcome outcome);
 
+std::string ratio_text(double ratio);
+
 // Ends a round without keeping its edit.
 struct Rejection {
   Outcome outcome;

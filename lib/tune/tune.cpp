@@ -111,8 +111,8 @@ class Tuning {
       if (round.outcome == Outcome::kKept) ratio *= round.race.ratio();
     }
     if (log_.best().number == 0) return "no edit was kept";
-    return llvm::formatv("your files are those of round {0}, which takes {1:F3} of the starting time",
-                         log_.best().number, ratio);
+    return llvm::formatv("your files are those of round {0}, which takes {1} of the starting time",
+                         log_.best().number, ratio_text(ratio));
   }
 
   const Options& options_;

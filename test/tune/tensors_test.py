@@ -1,5 +1,6 @@
 """adtool tune on a partly ejected model of tensors, which ends with SIGTERM."""
 
+import re
 import signal
 import unittest
 
@@ -7,6 +8,8 @@ from tool import NO_BALLAST, Case, Project
 
 BALLAST = "constexpr int kBallast = 20000000;\n"
 WAIT = "  for (volatile int i = 0; i < kBallast;) i = i + 1;\n"
+FORMULA = "d_matmul_x = d_result * (1 - saved.tanh_out) * (1 + saved.tanh_out);"
+OTHER_BITS = f"sed -i 's/tanh_backward(.*/{FORMULA}/' \"$1\"\n"
 
 
 def instead_of_waiting(code):
@@ -23,12 +26,12 @@ class TensorsTest(Case):
         rest = project.read("out/tower.ad.inc")
 
         editors = [
-            instead_of_waiting("if (w.size(0) > 9) return;"),
+            instead_of_waiting("if (saved.w.size(0) > 9) return;"),
             instead_of_waiting(
-                "Tensor unseen = ad::zeros(w.shape(), w.options()); "
+                "Tensor unseen = ad::zeros_like(saved.w); "
                 "*static_cast<char*>(unseen.mutable_raw_data()) = 0; accumulate(d_w, unseen);"
             ),
-            NO_BALLAST + 'echo "#error" >> out/tower.ad.inc; echo "// faster" >> "$2"',
+            NO_BALLAST + OTHER_BITS + 'echo "#error" >> out/tower.ad.inc; echo "// faster" >> "$2"',
             'touch "$PROJECT/waiting"; sleep 900',
         ]
         process = project.start(
@@ -42,7 +45,9 @@ class TensorsTest(Case):
         self.assertEqual(outcomes, ["different", "undecided", "kept", "stopped"], run.stdout)
         self.assertIn("timed call", rounds[1]["reason"])
         self.assertEqual(rounds[3]["ignored"], ["out/tower.ad.inc"])
-        self.assertEqual(project.read("out/tower.ad.cpp"), source.replace("20000000", "0"))
+        self.assertEqual(rounds[3]["verdict"], "structural")
+        expected = re.sub(r"tanh_backward\(.*", FORMULA, source.replace("20000000", "0"))
+        self.assertEqual(project.read("out/tower.ad.cpp"), expected)
         self.assertIn("// faster", project.read("out/tower.ad.h"))
         self.assertEqual(project.read("out/tower.ad.inc"), rest)
         self.assertIn("matmul_backward", project.read("log/round-1/brief.md"))
