@@ -101,7 +101,10 @@ class Copier {
     if (!variable->isOutOfLine()) {
       llvm::raw_string_ostream out(declaration);
       out << (variable->getTLSKind() == VarDecl::TLS_None ? "extern " : "extern thread_local ");
-      variable->getType().print(out, variable->getASTContext().getPrintingPolicy(), variable->getName());
+      // What `auto` stands for may have a name that only Clang knows, such as `__size_t`.
+      const QualType type = variable->getType();
+      (type->getContainedDeducedType() != nullptr ? type.getCanonicalType() : type)
+          .print(out, variable->getASTContext().getPrintingPolicy(), variable->getName());
     }
     // Later declarators of `double a, b;` start where the first one does.
     const bool follows = start < copied_to_;

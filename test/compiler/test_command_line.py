@@ -116,6 +116,7 @@ class CommandLine(unittest.TestCase):
             "model.cpp",
             '#include "scale.h"\n'
             "int calls = 0, unused = 1;\n"
+            "auto width = sizeof(double);\n"
             "struct Pair { double a, b; double product() const; };\n"
             "double Pair::product() const { return a * b; }\n"
             "void count() { ++calls; }\n"
