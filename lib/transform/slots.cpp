@@ -1,5 +1,7 @@
 #include "transform/slots.h"
 
+#include "transform/tidy.h"
+
 namespace adtool::transform {
 
 using namespace ir;
@@ -100,6 +102,8 @@ ExprPtr Slots::save(const ExprPtr& value, const ExprPtr& source, Point point) {
         void_type(), hole(Hole::kMember, 0) + "emplace(" + hole(Hole::kValue, 1) + ')', {holder, value})));
     slot = deref(runtime_call(pointer_to(type), "&*" + hole(Hole::kTightPointee, 0), {holder}));
   }
+  // A call may be saved well ahead of its statement, and a debugger should still show that one.
+  if (is_call(value)) position.code->back().origin = without_comment(point.statement->origin);
   stores_[value->hash].emplace(position.time, Store{value, slot, position.block});
   return slot;
 }
