@@ -63,8 +63,8 @@ void write_depfile(const fs::path& file, const std::vector<fs::path>& targets,
   text += ':';
   for (const std::string& name : names) text += " \\\n  " + name;
   text += '\n';
-  // With a rule of its own, a header that is deleted does not stop Make.
-  for (const std::string& name : names) text += name + ":\n";
+  // With a rule of its own, a header that is deleted does not stop Make. CMake 3.22 needs the space.
+  for (const std::string& name : names) text += name + ": \n";
 
   make_folder_of(file);
   llvm::Error error = llvm::writeToOutput(file.string(), [&](llvm::raw_ostream& out) {
