@@ -18,7 +18,7 @@ foreach(compiler GCC CLANG)
   string(TOLOWER "gpt2_no_warnings_${compiler}" name)
   if(ADTOOL_${compiler})
     adtool_add_test(${name} COMMAND "${ADTOOL_${compiler}}" -std=c++20 -O2 -Wall -Wextra -Werror
-                    "-I${runtime_headers}" -c "${gpt2_output}/gpt2.ad.cpp" -o ${name}.o)
+                    "-I${runtime_headers}" "-I${samples}/gpt2" -c "${gpt2_output}/gpt2.ad.cpp" -o ${name}.o)
   else()
     adtool_add_test(${name} COMMAND sh -c "exit 77")
   endif()
@@ -26,7 +26,7 @@ endforeach()
 
 # Compiles the generated file itself, as a debug build would.
 adtool_add_test_program(gpt2_debug SOURCES gpt2_debug.cpp LIBRARIES ad::runtime)
-target_include_directories(gpt2_debug PRIVATE "${gpt2_output}")
+target_include_directories(gpt2_debug PRIVATE "${gpt2_output}" "${samples}/gpt2")
 target_compile_options(gpt2_debug PRIVATE -g)
 add_dependencies(gpt2_debug gpt2_model)
 adtool_add_python_test(gpt2_in_gdb debugger.py $<TARGET_FILE:gpt2_debug> "${gpt2_output}/gpt2.ad.cpp")
