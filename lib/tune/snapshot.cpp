@@ -18,11 +18,11 @@ namespace {
 namespace fs = std::filesystem;
 using frontend::Survey;
 
-// The places of the folders that are searched for the user's own headers.
-std::vector<std::size_t> include_folders(const std::vector<std::string>& flags) {
+// The places of the flags' values that lead to the user's own headers.
+std::vector<std::size_t> header_paths(const std::vector<std::string>& flags) {
   std::vector<std::size_t> places;
   for (std::size_t i = 1; i < flags.size(); ++i) {
-    if (flags[i - 1] == "-I" || flags[i - 1] == "-iquote") places.push_back(i);
+    if (llvm::is_contained({"-I", "-iquote", "-include", "-imacros"}, flags[i - 1])) places.push_back(i);
   }
   return places;
 }
@@ -92,7 +92,7 @@ void Snapshot::add_file(const fs::path& file) {
 // An `#include` may go through a link to a folder, which the paths of the files do not show.
 void Snapshot::add_linked_folders(const Assembly& assembly) {
   std::vector<fs::path> folders = assembly.plan.quote_folders;
-  for (const std::size_t place : include_folders(assembly.plan.flags))
+  for (const std::size_t place : header_paths(assembly.plan.flags))
     folders.emplace_back(assembly.plan.flags[place]);
   const auto follow = [&](fs::path folder, const fs::path& name, const fs::path& file) {
     if (std::error_code ignored; !fs::equivalent(folder / name, file, ignored)) return;
@@ -132,7 +132,7 @@ void Snapshot::find_root() {
     cover(target);
   }
   const std::vector<std::string>& flags = options_.subject.model.compiler_flags;
-  for (const std::size_t place : include_folders(flags)) {
+  for (const std::size_t place : header_paths(flags)) {
     if (holds_a_file(flags[place])) cover(flags[place]);
   }
 }
@@ -175,7 +175,7 @@ bench::Options Snapshot::options_for(const fs::path& copy) const {
   subject.model.model = copy / place_of(subject.model.model);
   for (fs::path& file : subject.implementation) file = copy / place_of(file);
   std::vector<std::string>& flags = subject.model.compiler_flags;
-  for (const std::size_t place : include_folders(flags)) {
+  for (const std::size_t place : header_paths(flags)) {
     if (holds_a_file(flags[place])) flags[place] = (copy / place_of(flags[place])).string();
   }
   return options;
