@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/JSON.h>
 
 #include "verify/files.h"
@@ -55,8 +56,8 @@ void write_round(OStream& out, const Round& round) {
 Log::Log(const Options& options) : folder_(make_folder(options)), command_(options.command) {}
 
 const Round& Log::best() const {
-  for (auto round = rounds_.rbegin(); round != rounds_.rend(); ++round) {
-    if (round->outcome == Outcome::kKept) return *round;
+  for (const Round& round : llvm::reverse(rounds_)) {
+    if (round.outcome == Outcome::kKept) return round;
   }
   return rounds_.front();
 }
