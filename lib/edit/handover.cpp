@@ -84,7 +84,8 @@ Handover hand_over(const Generated& generated, const std::vector<std::string>& e
   if (ejected.empty()) return {generated.header, generated.source, std::nullopt};
   const std::set<std::string> functions = functions_named(generated, ejected);
   const merge::Source source(generated.source, names.source);
-  const std::string opening = generated.source.substr(0, generated.source.find('\n') + 1);
+  const std::string header = merge::plain(generated.header);
+  const std::string opening = source.text().substr(0, source.text().find('\n') + 1);
 
   const std::string yours = merge::rewrite(source, [&](const Declaration& each) -> Text {
     return defines_one_of(each, functions) ? Text(text_of(each)) : std::nullopt;
@@ -95,12 +96,11 @@ Handover hand_over(const Generated& generated, const std::vector<std::string>& e
     return std::string(merge::text_of(each.tokens.first(each.body))) + ';';
   });
   const std::string_view once = "#pragma once\n";
-  const std::size_t start = generated.header.find(once) + once.size();
-  return {
-      generated.header.substr(0, start) + unless_built(names.built_header, generated.header.substr(start)),
-      opening + "#include \"" + names.rest + "\"  // the functions that are still generated\n\n" + yours,
-      "// The derivatives that are not ejected. adtool writes this file: do not edit it.\n" +
-          unless_built(names.built_rest, '\n' + rest)};
+  const std::size_t start = header.find(once) + once.size();
+  return {header.substr(0, start) + unless_built(names.built_header, header.substr(start)),
+          opening + "#include \"" + names.rest + "\"  // the functions that are still generated\n\n" + yours,
+          "// The derivatives that are not ejected. adtool writes this file: do not edit it.\n" +
+              unless_built(names.built_rest, '\n' + rest)};
 }
 
 void keep_includes(std::string& fresh, const std::string& old, const fs::path& folder,

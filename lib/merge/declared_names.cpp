@@ -19,7 +19,7 @@ bool is_one_of(const Token* token, std::initializer_list<std::string_view> forms
 bool is_name(const Token* token) {
   return token->kind == Token::Kind::kWord &&
          !is_one_of(token, {"alignas", "decltype", "noexcept", "requires", "static_assert", "__attribute__",
-                            "__launch_bounds__", "final", "const", "void"});
+                            "__launch_bounds__", "final", "const", "void", "enum", "struct", "union"});
 }
 
 // The code outside all brackets, where an opening bracket stands for all that it encloses. The arguments of

@@ -150,7 +150,7 @@ std::string saved_like(std::string_view original, const std::string& text) {
   const std::size_t end = original.find('\n');
   const bool has_returns = end != std::string_view::npos && original.substr(0, end).ends_with('\r');
   return std::string(original.starts_with(kByteOrderMark) ? kByteOrderMark : "") +
-         (has_returns ? replaced(text, "\n", "\r\n") : text);
+         (has_returns ? replaced(plain(text), "\n", "\r\n") : text);
 }
 
 }  // namespace adtool::merge

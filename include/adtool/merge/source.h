@@ -82,7 +82,7 @@ class Source {
 
 // Without a byte order mark, and with LF for CRLF.
 std::string plain(std::string_view text);
-// Gives plain text the mark and the line breaks that `original` has.
+// Gives text the mark and the CRLF that `original` has, if it has them.
 std::string saved_like(std::string_view original, const std::string& text);
 
 }  // namespace adtool::merge
