@@ -87,7 +87,8 @@ std::optional<Generated> regenerate(const Options& options, Folder::Access acces
 }
 
 // The verifier calls none of forward mode's functions.
-std::string edits_beyond_verifier(const std::vector<Standing>& standings) {
+std::string edits_beyond_verifier(const Record& record, const std::vector<Standing>& standings) {
+  if (llvm::all_of(record.modes, [](const std::string& mode) { return mode == "reverse"; })) return "";
   std::vector<std::string> names;
   for (const Standing& each : standings) {
     const bool is_forward =
@@ -137,7 +138,7 @@ Outcome sync_with(const Generated& generated, const Record& wanted, const Option
   Outcome outcome{Kind::kDone, is_edited ? "Not verified.\n" : "There are no edits to verify.\n"};
   if (is_edited && verifying.is_wanted) {
     outcome = vouch_for(result.record, options, verifying);
-    const std::string beyond = edits_beyond_verifier(standings);
+    const std::string beyond = edits_beyond_verifier(result.record, standings);
     if (!beyond.empty() && outcome.kind == Kind::kDone)
       outcome = {Kind::kUndecided,
                  outcome.report + "Not verified, since it checks only reverse mode: " + beyond + '\n'};

@@ -11,10 +11,6 @@ namespace {
 using merge::Declaration;
 using merge::Token;
 
-// Code does not name these where it depends on them.
-constexpr const char* kOperators = "operator";
-constexpr const char* kConditions = "#if";
-
 void add_mentions(merge::Tokens tokens, std::set<std::string>& names) {
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     if (tokens[i].kind == Token::Kind::kDirective) {
@@ -26,16 +22,29 @@ void add_mentions(merge::Tokens tokens, std::set<std::string>& names) {
   }
 }
 
-bool is_condition(const Declaration& declaration) {
-  if (declaration.kind != Declaration::Kind::kDirective) return false;
-  const std::string& form = declaration.tokens[0].form;
-  return form.starts_with("# if") || form.starts_with("# el");
-}
+// The directives that decide whether a place in a file is compiled.
+class Conditions {
+ public:
+  void pass(const Declaration& declaration) {
+    if (declaration.kind != Declaration::Kind::kDirective) return;
+    const std::string& form = declaration.tokens[0].form;
+    if (form.starts_with("# if")) starts_.push_back(directives.size());
+    if (form.starts_with("# if") || form.starts_with("# el")) directives.push_back(declaration.tokens);
+    if (form.starts_with("# endif") && !starts_.empty()) {
+      directives.resize(starts_.back());
+      starts_.pop_back();
+    }
+  }
+
+  std::vector<merge::Tokens> directives;
+
+ private:
+  std::vector<std::size_t> starts_;
+};
 
 }  // namespace
 
-Uses::Uses(const std::vector<frontend::Input>& inputs, const Handover& handover)
-    : always_used_{kOperators, kConditions} {
+Uses::Uses(const std::vector<frontend::Input>& inputs, const Handover& handover) {
   std::set<std::filesystem::path> files;
   for (const frontend::Input& input : inputs) {
     if (!input.is_system) files.insert(std::filesystem::weakly_canonical(input.path));
@@ -46,7 +55,7 @@ Uses::Uses(const std::vector<frontend::Input>& inputs, const Handover& handover)
     const merge::Source source(text, "the generated code");
     for (const Declaration& each : source.declarations()) {
       for (const std::string& name : each.names)
-        add(name, each.tokens, is_rest && each.kind == Declaration::Kind::kFunction && name != kOperators);
+        add(name, each.tokens, is_rest && each.kind == Declaration::Kind::kFunction);
     }
   };
   add_generated(handover.header, false);
@@ -64,9 +73,15 @@ void Uses::add_model_file(const std::filesystem::path& file) {
   const std::string text = merge::plain(read_file(file).value_or(""));
   try {
     const merge::Source source(text, file.string());
+    Conditions conditions;
     for (const Declaration& each : source.declarations()) {
-      if (is_condition(each)) add(kConditions, each.tokens, true);
-      for (const std::string& name : each.names) add(name, each.tokens, true);
+      conditions.pass(each);
+      for (std::string name : each.names) {
+        // Code uses an operator without naming it.
+        if (name == "operator") always_used_.insert(name = "the operators of " + file.filename().string());
+        add(name, each.tokens, true);
+        for (const merge::Tokens directive : conditions.directives) add(name, directive, true);
+      }
     }
   } catch (const merge::Unbalanced&) {
     add(*always_used_.insert(file.filename().string()).first, merge::tokenize(text), true);

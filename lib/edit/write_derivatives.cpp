@@ -119,7 +119,15 @@ void write_beside_ejected(Folder& folder, const Options& options, const Generate
 }  // namespace
 
 std::optional<Written> write_derivatives(const Options& options, const fs::path& ejected) {
-  if (!ejected.empty()) return write_for_build(options, ejected);
+  const auto refuse_line_directives = [&] {
+    if (options.model.line_directives)
+      throw std::runtime_error(
+          "--line-directives cannot be used with ejected code, which keeps its own lines");
+  };
+  if (!ejected.empty()) {
+    refuse_line_directives();
+    return write_for_build(options, ejected);
+  }
   const fs::path& output = options.model.output_directory;
   const Names names(options.model.model);
   // Other models may be waiting for the same folder, so it is not held while generating.
@@ -127,6 +135,7 @@ std::optional<Written> write_derivatives(const Options& options, const fs::path&
     Folder folder(output, names.stem, Folder::Access::kWrite);
     return read_record(folder, names);
   }();
+  if (record) refuse_line_directives();
   const std::optional<Generated> generated =
       generate(generate_options(with_options(record.value_or(Record{}), options, false), options));
   if (!generated) return std::nullopt;

@@ -40,6 +40,21 @@ class Whole(SmallProject):
         self.adtool("sync")
         self.assertEqual(json.loads(self.read("ad/model.ad.json"))["rejected"], "")
 
+    def test_macros_and_operators_that_an_edit_rests_on(self):
+        macro = "#if 1\n#define SCALE 3\n#else\n#define SCALE 4\n#endif\n"
+        model = MODEL.replace("constexpr double kScale = 3;", macro + "constexpr double kScale = SCALE;")
+        model += "struct Unit {};\ninline int operator-(Unit) { return 1; }\n"
+        self.write("model.h", model)
+        self.adtool("eject")
+        self.edit()
+        for old, new, status in [
+            ("#if 1", "#if 0", 1),
+            ("return 1;", "return 2;", 1),
+            ("// The entry.", "#if 0\n#endif", 0),
+        ]:
+            self.write("model.h", model.replace(old, new))
+            self.assertEqual("it rests on" in self.build_step(status=status), status == 1)
+
     def test_without_edits_a_sync_gives_the_generated_code(self):
         self.adtool("eject", "--mode", "reverse,forward")
         self.change_another_statement()

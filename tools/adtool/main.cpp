@@ -58,9 +58,10 @@ ModelOptions::ModelOptions(cl::SubCommand& command)
       const_parameters_("const", cl::value_desc("parameter"),
                         cl::desc("Give this parameter no adjoint, as if marked AD_CONST"), cl::sub(command),
                         cl::cat(option_category())),
-      build_directory_("p", cl::value_desc("folder"),
-                       cl::desc("Take the compiler flags from compile_commands.json in this folder"),
-                       cl::sub(command), cl::cat(option_category())) {}
+      build_directory_(
+          "p", cl::value_desc("path"),
+          cl::desc("Take the compiler flags from this compile_commands.json, its folder or a .txt"),
+          cl::sub(command), cl::cat(option_category())) {}
 
 GenerateOptions ModelOptions::read(const std::vector<std::string>& compiler_flags) const {
   return {.model = model_.getValue(),
