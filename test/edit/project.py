@@ -21,9 +21,10 @@ class Project(unittest.TestCase):
     """Commands run in a fresh folder, on model.h and ad/."""
 
     model = "model.h"
+    prefix = "édit test's $#"
 
     def setUp(self):
-        folder = tempfile.TemporaryDirectory(prefix="édit test's $#")
+        folder = tempfile.TemporaryDirectory(prefix=self.prefix)
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
 

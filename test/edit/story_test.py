@@ -11,6 +11,7 @@ SOURCE = "ad/gpt2.ad.cpp"
 
 class Story(Project):
     model = "gpt2.h"
+    prefix = "édit test "  # CMake allows no # in an output's path
 
     def setUp(self):
         super().setUp()

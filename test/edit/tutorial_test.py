@@ -9,6 +9,8 @@ from project import ADTOOL, ROOT, Project
 
 
 class Tutorial(Project):
+    prefix = "édit test "  # CMake allows no # in an output's path
+
     def apply(self, diff):
         for name, lines in re.findall(r"--- (.*)\n((?:(?!--- ).*\n)+)", diff):
             old, new = ("".join(re.findall(rf"(?m)^\{sign}(.*\n)", lines)) for sign in "-+")
