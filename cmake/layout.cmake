@@ -9,6 +9,15 @@ else()
   set(adtool_roots "${PROJECT_BINARY_DIR}")
 endif()
 
+# A parent project's output folder is for its own archives. Only another value hides one that is cached.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/archives")
+  foreach(configuration IN LISTS CMAKE_CONFIGURATION_TYPES CMAKE_BUILD_TYPE)
+    string(TOUPPER "${configuration}" upper)
+    set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY_${upper} "${PROJECT_BINARY_DIR}/archives/${configuration}")
+  endforeach()
+endif()
+
 # adtool_place(COMPONENT FOLDER target...) builds the targets in FOLDER below the root, and installs them there.
 function(adtool_place component folder)
   # A parent project's folders and suffixes for each configuration would override the general ones.
