@@ -4,7 +4,11 @@
 source "$(dirname "$0")/setup.sh"
 
 [[ -f build/compile_commands.json ]] || fail "there is no build/ to lint: run tools/test.sh first"
-install_packages git clang-format-19 clang-tidy-19 libomp-19-dev shellcheck python3-venv
+install_packages git clang-format-19 libomp-19-dev shellcheck python3-venv
+# clang-tidy 22 skips system headers, and so takes a third of the time. Not every distribution has it.
+tidy=19
+if apt-cache show clang-tidy-22 >/dev/null 2>&1; then tidy=22; fi
+install_packages "clang-tidy-$tidy"
 find_pytorch || fail "mypy needs PyTorch's types: install micromamba, or set ADTOOL_PYTHON"
 linters=$deps/linters/bin
 if [[ ! -x $linters/mypy ]]; then
@@ -36,8 +40,9 @@ on_files '*.py' ':!test/' -- "$linters/mypy" --python-executable "$python" || fa
 
 heading clang-tidy
 # Clang cannot read nvcc's command lines, and generated files are not ours to lint. Warnings are left to
-# the compiler that the flags were chosen for.
-run-clang-tidy-19 -p build -j "$(job_count)" -quiet -extra-arg=-Wno-error \
+# the compiler that the flags were chosen for. Only one LLVM's omp.h can be installed at a time.
+"run-clang-tidy-$tidy" -p build -j "$(job_count)" -quiet -extra-arg=-Wno-error \
+  -extra-arg=-idirafter"$(clang-19 -print-resource-dir)/include" \
   "^(?!$(realpath build)/).*\.cpp$" || failed+=(clang-tidy)
 
 ((${#failed[@]} == 0)) || fail "these found faults: ${failed[*]}"
