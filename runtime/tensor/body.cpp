@@ -51,8 +51,8 @@ Tensor allocate(const Spec& spec) {
 
 Tensor allocate(const Spec& spec, const Shape& strides) {
   const std::int64_t numel = checked_numel(spec.shape);
-  std::unique_ptr<TensorBody> body(
-      new TensorBody{spec, strides, numel, nullptr, nullptr, is_contiguous(spec.shape, strides), 1});
+  auto body = std::make_unique<TensorBody>(
+      TensorBody{spec, strides, numel, nullptr, nullptr, is_contiguous(spec.shape, strides), 1});
   body->data = acquire_memory(spec, bytes_of(*body));
   Tensor x = TensorAccess::adopt(body.release());
   if (observer != nullptr) observer->allocated(x);

@@ -188,7 +188,7 @@ TEST_CASE("random changes to different statements all arrive, in any layout") {
           changed = line("v", ", 2");
           break;
         case 1:
-          changed = "  added" + n + "();\n" + old;
+          changed.append("  added").append(n).append("();\n").append(old);
           break;
         case 2:
           break;

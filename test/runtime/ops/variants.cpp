@@ -41,7 +41,7 @@ Tensor random_mask(const Shape& shape) {
 
 Tensor special_values(const Shape& shape) {
   const Tensor values =
-      tensor({0.0, -0.0, kInfinity, -kInfinity, kInfinity - kInfinity, 1.0, -1.0, 200.0, -200.0});
+      tensor({0.0, -0.0, kInfinity, -kInfinity, kInfinity + -kInfinity, 1.0, -1.0, 200.0, -200.0});
   return reshape(index_select(values, 0, randint(values.numel(), shape.numel())), shape);
 }
 
