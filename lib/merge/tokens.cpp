@@ -48,7 +48,7 @@ std::vector<Token> lex(const std::string& text) {
   for (lexer.LexFromRawLexer(token); token.isNot(clang::tok::eof); lexer.LexFromRawLexer(token)) {
     const char* end = lexer.getBufferLocation();
     const std::string_view spelling(end - token.getLength(), end);
-    const std::string_view space(previous, spelling.data());
+    const std::string_view space(previous, end - token.getLength());
     line += std::ranges::count(space, '\n');
     Token next{Kind::kMark,
                {previous, end},
@@ -119,7 +119,8 @@ std::vector<Token> tokenize(const std::string& text) {
 
 std::string_view text_of(Tokens tokens) {
   if (tokens.empty()) return {};
-  return {tokens.front().text.data(), tokens.back().text.data() + tokens.back().text.size()};
+  const char* begin = tokens.front().text.data();
+  return {begin, tokens.back().text.data() + tokens.back().text.size()};
 }
 
 std::string form_of(Tokens tokens) {

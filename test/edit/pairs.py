@@ -140,12 +140,29 @@ def lines_by_step(lines, function, type_):
     return found
 
 
+def inline(random, lines, candidates, function, type_):
+    """Copies a step's formula into the next step: right today, and wrong once the first one changes."""
+    steps = {step.name: step for step in function.steps}
+    forward = [(i, s) for i, s in candidates if lines[i].strip() == s.statement(type_) and s.u in steps]
+    if not forward or any(step.in_loop for step in function.steps):
+        return None
+    position, step = random.choice(forward)
+    copy = f"mine_{function.name}({steps[step.u].value()})"
+    lines[position] = re.sub(rf"\b{step.u}\b", copy, lines[position])
+    return step
+
+
 def edit(random, lines, function, type_):
     """Edits one line, leaving `mine_NAME` in it. Returns the kind, the step, and a helper's text."""
-    position, step = random.choice(lines_by_step(lines, function, type_))
-    line, mark = lines[position], f"mine_{function.name}"
+    mark = f"mine_{function.name}"
+    helper = f"template <class T>\nT {mark}(T x) {{ return x; }}\n"
+    candidates = lines_by_step(lines, function, type_)
+    if random.random() < 0.3 and (step := inline(random, lines, candidates, function, type_)):
+        return "inlined", step, helper
+    position, step = random.choice(candidates)
+    line = lines[position]
     indent = line[: len(line) - len(line.lstrip())]
-    helper, edits = "", {}
+    edits = {}
     edits["comment above"] = f"{indent}// {mark} explains this.\n{line}"
     edits["comment beside"] = f"{line}  // {mark}"
     edits["statement"] = f"{line}\n{indent}[[maybe_unused]] const int {mark} = 1;"
@@ -153,19 +170,9 @@ def edit(random, lines, function, type_):
         target, value = assignment.groups()
         edits["helper"] = f"{target}{mark}({value});"
         edits["temporary"] = f"{indent}const auto {mark} = {value};\n{target}{mark};"
-        # Right today, and wrong as soon as the statement that it copies changes.
-        copied = next((each for each in function.steps if each.name == step.u), None)
-        if (
-            line.strip() == step.statement(type_)
-            and copied
-            and not any(each.in_loop for each in function.steps)
-        ):
-            edits["inlined"] = target + re.sub(rf"\b{step.u}\b", f"{mark}({copied.value()})", value) + ";"
     elif call := re.fullmatch(r"(\s*\w+_backward\(.*?)ad::take\((d_\w+)\)(.*)", line):
         edits["helper"] = f"{call[1]}{mark}({call[2]}){call[3]}"
         edits["temporary"] = f"{indent}const Tensor {mark} = {call[2]};\n{call[1]}{mark}{call[3]}"
-    kind = random.choice([*edits, *(each for each in ("helper", "inlined") if each in edits)])
-    if kind in ("helper", "inlined"):
-        helper = f"template <class T>\nT {mark}(T x) {{ return x; }}\n"
+    kind = random.choice([*edits, *["helper"] * ("helper" in edits)])
     lines[position] = edits[kind]
-    return kind, step, helper
+    return kind, step, helper if kind == "helper" else ""
