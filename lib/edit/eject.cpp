@@ -79,8 +79,7 @@ Outcome eject_first(const Generated& generated, const Record& record, const Opti
 
 }  // namespace
 
-Outcome eject(const Options& given, const Verifying& verifying) {
-  Options options = given;
+Outcome eject(Options options, const Verifying& verifying) {
   const std::vector<std::string> wanted = std::exchange(options.model.functions, {});
   const Names names(options.model.model);
   const std::optional<Record> old = [&] {

@@ -99,7 +99,7 @@ void after_an_error() {
 
 void number() {
   const volatile double infinity = sum(infinite({2})).item();
-  std::printf("%g\n", infinity - infinity);
+  std::printf("%g\n", infinity * 0);
 }
 
 std::function<void()> watched(const std::function<void()>& body) {

@@ -41,7 +41,7 @@ struct Verifying {
 };
 
 // The options' functions are those to eject.
-Outcome eject(const Options& options, const Verifying& verifying);
+Outcome eject(Options options, const Verifying& verifying);
 Outcome sync(const Options& options, const Verifying& verifying);
 
 // These two write nothing. They are refused where `sync` would leave a conflict, and where it is needed.

@@ -202,7 +202,8 @@ void product(const Product<T>& call, void* workspace) {
   constexpr Index kPackedRows = 192 / sizeof(T);
   static_assert(kPackedRows * kBlockDepth * sizeof(T) <= kStripBytes && kPackedRows % kTileRows == 0);
   T* panels = static_cast<T*>(workspace);
-  T* packed_rows = panels + kPanelsBytes / sizeof(T);
+  constexpr Index kPanelsSize = kPanelsBytes / sizeof(T);
+  T* packed_rows = panels + kPanelsSize;
   const Index deepest = call.k > kLongSum ? kBlockDepthOfLongSum : kBlockDepth;
   const Index blocks = (call.k + deepest - 1) / deepest;
   const Index block_depth = (call.k + blocks - 1) / blocks;
