@@ -56,7 +56,7 @@ class Operators(unittest.TestCase):
         done = case("number")
         if "cannot trap" in done.stderr:
             self.skipTest(done.stderr)
-        self.assert_stops(done, "an invalid floating-point operation", "infinity - infinity", signal.SIGFPE)
+        self.assert_stops(done, "an invalid floating-point operation", "infinity * 0", signal.SIGFPE)
 
     def test_no_false_alarm(self):
         for name in ("masks", "recycled_memory", "after_the_watch"):
