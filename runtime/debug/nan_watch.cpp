@@ -17,6 +17,18 @@
 #include "tensor/observer.h"
 
 namespace ad::detail {
+
+// In an unnamed namespace its debug information would have a bare name, and the report would take it for the
+// user's.
+void stop_at_nan_in(const Tensor& x) {
+  const auto count = static_cast<std::int64_t>(sum(isnan(x)).item());
+  if (count == 0) return;
+  report_nan(std::string("from ") + Scope::name() + ", in " + std::to_string(count) + " of " +
+                 std::to_string(x.numel()) + " elements of " + describe(x),
+             current_call_stack());
+  std::abort();
+}
+
 namespace {
 
 // The operator that is running on a thread.
@@ -33,15 +45,6 @@ thread_local Call* call = nullptr;
 Tensor handle_to(TensorBody* body) {
   __atomic_fetch_add(&body->references, 1, __ATOMIC_RELAXED);
   return TensorAccess::adopt(body);
-}
-
-void stop_at_nan_in(const Tensor& x) {
-  const auto count = static_cast<std::int64_t>(sum(isnan(x)).item());
-  if (count == 0) return;
-  report_nan(std::string("from ") + Scope::name() + ", in " + std::to_string(count) + " of " +
-                 std::to_string(x.numel()) + " elements of " + describe(x),
-             current_call_stack());
-  std::abort();
 }
 
 // Only what outlives an operator counts: inside, it may compute a NaN and then mask it.
