@@ -76,7 +76,4 @@ std::optional<std::string> rewrite_for_scalar_tape(const std::filesystem::path& 
 // What the verifier needs to know of a source or a header, in C++ or CUDA.
 frontend::Survey survey_file(const std::filesystem::path& file, const std::vector<std::string>& flags);
 
-// Writes both files into `directory`, each whole or not at all. Throws std::runtime_error.
-void write_files(const Generated& generated, const std::filesystem::path& directory);
-
 }  // namespace adtool
