@@ -57,6 +57,13 @@ void redirect_includes(ir::Module& module, const fs::path& model, const fs::path
   }
 }
 
+std::string kernels_file(const std::string& source_name) {
+  return "// Compiles the kernels of the file below for CUDA. Compile that file with AD_CUDA_KERNELS to use "
+         "them.\n"
+         "#define AD_KERNELS_ONLY\n#include \"" +
+         source_name + "\"\n";
+}
+
 std::string global_type(const ir::Variable* variable) {
   const ir::Type* type = variable->type;
   return variable->is_reference ? ir::declarator(type->element, "&", type->const_element, true)
@@ -129,6 +136,10 @@ std::optional<Generated> compile(const GenerateOptions& options) {
   Generated generated;
   generated.header_name = options.model.stem().string() + ".ad.h";
   generated.source_name = options.model.stem().string() + ".ad.cpp";
+  if (options.optimize) {
+    generated.kernels_name = options.model.stem().string() + ".ad.cu";
+    generated.kernels = kernels_file(generated.source_name);
+  }
   generated.compiler_flags = flags_for(options);
   frontend::Request request{options.model, options.functions, options.const_parameters,
                             generated.compiler_flags, options.may_be_empty};
@@ -141,8 +152,8 @@ std::optional<Generated> compile(const GenerateOptions& options) {
     for (const ir::Function& function : module.functions()) {
       if (analysis::has_straight_through_rule(function)) generated.straight_through = function.display;
     }
-    const ir::Output output =
-        transform::differentiate(module, {options.reverse, options.forward, options.hvp, options.jacobian});
+    const ir::Output output = transform::differentiate(
+        module, {options.reverse, options.forward, options.hvp, options.jacobian, options.optimize});
     if (!module.refusals().empty()) return;
     redirect_includes(module, model, folder, generated.compiler_flags);
     const emit::Files files = emit::emit(

@@ -23,6 +23,7 @@ struct GenerateOptions {
   bool explains = false;
   std::vector<std::string> compiler_flags;
   bool reverse = true, forward = false, hvp = false, jacobian = false;
+  bool optimize = false;         // fuses tensor operators; only for reverse mode
   bool line_directives = false;  // #line attributes the functions to the model
   bool may_be_empty = false;     // a model with nothing to differentiate gives no text, and no error
 };
@@ -54,11 +55,12 @@ struct GeneratedFunction {
 };
 
 struct Generated {
-  std::string header_name, header;  // model.ad.h
-  std::string source_name, source;  // model.ad.cpp
-  std::string fields;               // the ad::Fields that only the source has, for a model that is no header
-  std::string explanation;          // if the options ask for it
-  std::string walks;                // all ad::Fields, for use without the output
+  std::string header_name, header;    // model.ad.h
+  std::string source_name, source;    // model.ad.cpp
+  std::string kernels_name, kernels;  // model.ad.cu; empty without `optimize`
+  std::string fields;       // the ad::Fields that only the source has, for a model that is no header
+  std::string explanation;  // if the options ask for it
+  std::string walks;        // all ad::Fields, for use without the output
   std::vector<EntryPoint> entry_points;
   std::vector<GeneratedFunction> functions;
   std::vector<frontend::Input> inputs;

@@ -34,6 +34,8 @@ struct Rule {
   [[nodiscard]] bool covers(std::size_t parameter) const;
 };
 
+struct Kernel;
+
 struct Function {
   std::string name;          // one identifier, to derive other names from
   std::string display = {};  // as diagnostics call it
@@ -46,6 +48,8 @@ struct Function {
   std::vector<Rule> backward_rules = {};
   std::optional<Rule> forward_rule = {};
   std::vector<Rule> tangent_rules = {};
+
+  const Kernel* kernel = nullptr;  // the output defines the function as a launch of this
 
   bool has_body = false;
   bool returns_reference = false;

@@ -1,6 +1,7 @@
 // What the generated files define.
 #pragma once
 
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -23,7 +24,8 @@ struct Output {
 
   std::vector<const Function*> functions = {};       // apart from cycles, callees first
   std::vector<const Function*> call_operators = {};  // those of them that closures need as operator()
-  std::vector<Decisions> decisions = {};             // callees first
+  std::vector<std::shared_ptr<const Kernel>> kernels = {};
+  std::vector<Decisions> decisions = {};  // callees first
   std::vector<const Variable*> globals = {};
   std::vector<const Type*> walked = {};  // the structs that get an ad::Fields
   std::vector<Interface> interfaces = {};

@@ -7,6 +7,7 @@ namespace adtool::transform {
 
 struct Modes {
   bool reverse = true, forward = false, hvp = false, jacobian = false;
+  bool optimize = false;
 };
 
 // What it cannot do, it records in the module's refusals.
