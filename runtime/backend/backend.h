@@ -202,6 +202,8 @@ struct UpdateCall {
   void* second;
 };
 
+class FusedKernels;
+
 // Calls may be queued. A bad index throws ad::Error, at the latest from the next download or synchronize.
 class Backend {
  public:
@@ -237,6 +239,11 @@ class Backend {
   virtual void scatter_add(const IndexCall& call) = 0;
 
   virtual void product(const ProductCall& call) = 0;
+
+  // Null if it has none, and the operators of ad/fused.h then work from the other calls.
+  virtual FusedKernels* fused_kernels() { return nullptr; }
+  // False if it only keeps expressions, in which case there is neither time nor memory to save.
+  virtual bool computes() const { return true; }
 
   // Either may return false, and the operator then works from products and softmax. Backward is offered only
   // what forward accepted.

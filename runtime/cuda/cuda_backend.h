@@ -33,6 +33,7 @@ class CudaBackend final : public Backend, private SegmentSource {
   void gather(const IndexCall& call) override;
   void scatter_add(const IndexCall& call) override;
   void product(const ProductCall& call) override;
+  FusedKernels* fused_kernels() override;
   bool attention(const AttentionCall& call) override;
   bool attention_backward(const AttentionCall& call) override;
   void unfold(const WindowCall& call) override;

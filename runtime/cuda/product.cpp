@@ -37,6 +37,10 @@ MapCall bias_in_every_row(const ProductCall& call) {
 
 }  // namespace
 
+FusedKernels* CudaBackend::fused_kernels() {
+  return nullptr;
+}
+
 void CudaBackend::product(const ProductCall& call) {
   if (call.batch > kMaxLibraryBatch) {
     // A multiple of 16 keeps each part as aligned as the first.
