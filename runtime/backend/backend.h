@@ -8,9 +8,9 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "ad/detail/math/formulas.h"
 #include "ad/device.h"
 #include "ad/dtype.h"
-#include "backend/formulas.h"
 #include "backend/updates.h"
 
 namespace ad::detail {

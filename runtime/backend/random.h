@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "backend/host_device.h"
+#include "ad/detail/host_device.h"
 
 namespace ad::detail {
 

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "backend/host_device.h"
+#include "ad/detail/host_device.h"
 
 namespace ad::detail {
 

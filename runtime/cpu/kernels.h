@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "backend/formulas.h"
+#include "ad/detail/math/formulas.h"
 #include "backend/updates.h"
 
 namespace ad::detail::cpu {

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "ad/detail/device_code.cuh"
 #include "backend/backend.h"
 
 namespace ad::detail::cuda {
@@ -31,12 +32,6 @@ void visit_real(DType dtype, Visit visit) {
   if (dtype == kFloat32) return visit(float{});
   return visit(double{});
 }
-
-// The hardware's approximations, whose error is far below the rounding of a 16-bit result.
-struct ApproximateMath : StandardMath {
-  static __device__ float exp(float x) { return __expf(x); }
-  static __device__ float sigmoid(float x) { return __fdividef(1.0F, 1.0F + __expf(-x)); }
-};
 
 template <class T>
 using Math = std::conditional_t<sizeof(T) == 2, ApproximateMath, StandardMath>;

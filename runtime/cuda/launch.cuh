@@ -1,11 +1,12 @@
 // Launching kernels, and turning a thread's number into coordinates.
 #pragma once
 
-#include <bit>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
 
+#include "ad/detail/device_code.cuh"
+#include "ad/detail/divisor.h"
 #include "cuda/context.h"
 
 namespace ad::detail::cuda {
@@ -13,18 +14,6 @@ namespace ad::detail::cuda {
 inline constexpr int kWarp = 32;
 inline constexpr int kBlock = 256;
 inline constexpr std::int64_t kMaxInt32 = std::numeric_limits<std::int32_t>::max();
-
-// Every kernel's first parameter. From compute capability 9.0 a kernel is started while the one before it is
-// still finishing, which hides the gap between them, and so it must wait before it touches global memory. The
-// compiler may move loads through a __restrict__ pointer above the wait, so kernels have none.
-struct Predecessor {
-  __device__ void wait() const {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait;" ::: "memory");
-    asm volatile("griddepcontrol.launch_dependents;");
-#endif
-  }
-};
 
 void launch_kernel(const char* name, const void* kernel, std::int64_t blocks, dim3 threads,
                    const void** arguments);
@@ -48,30 +37,7 @@ __device__ inline std::int64_t thread_number() {
   return static_cast<std::int64_t>(blockIdx.x) * kBlock + threadIdx.x;
 }
 
-// Divides numbers below 2^31 by a multiplication and a shift (Granlund and Montgomery's round-up method).
-class Divisor32 {
- public:
-  Divisor32() = default;
-  explicit Divisor32(std::uint32_t divisor)
-      : divisor_(divisor),
-        shift_(std::bit_width(divisor - 1)),
-        multiplier_((((std::uint64_t{1} << shift_) - divisor) << 32) / divisor + 1) {}
-
-  // Leaves the quotient in `number`, and returns the remainder.
-  __device__ std::uint32_t peel(std::uint32_t& number) const {
-    const std::uint32_t quotient = (__umulhi(number, multiplier_) + number) >> shift_;
-    const std::uint32_t remainder = number - quotient * divisor_;
-    number = quotient;
-    return remainder;
-  }
-
- private:
-  std::uint32_t divisor_;
-  std::uint32_t shift_;
-  std::uint32_t multiplier_;
-};
-
-// The same for any number that is not negative.
+// Divisor32 for any number that is not negative.
 class Divisor {
  public:
   Divisor() = default;

@@ -4,7 +4,7 @@
 #include <type_traits>
 
 #include "cpu/kernels.h"
-#include "cpu/vector/functions.h"
+#include "cpu/vector/lanes.h"
 
 namespace ad::detail::cpu::AD_KERNEL_NAMESPACE {
 

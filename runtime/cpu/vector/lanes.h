@@ -7,11 +7,12 @@
 
 #include <cstdint>
 
-#include "backend/host_device.h"
+#include "ad/detail/math/vector_math.h"
 
 namespace ad::detail::cpu::AD_KERNEL_NAMESPACE {
 
 using Index = std::int64_t;
+using Math = VectorMath;
 
 #if defined(__AVX512F__)
 inline constexpr int kVectorBytes = 64;

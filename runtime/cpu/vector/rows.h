@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cpu/kernels.h"
-#include "cpu/vector/functions.h"
+#include "cpu/vector/lanes.h"
 
 namespace ad::detail::cpu::AD_KERNEL_NAMESPACE {
 

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "backend/host_device.h"
+#include "ad/detail/host_device.h"
 
 // X(name, inputs, domain, expression). The inputs are a, b and c, and the call's two numbers are p and q, all
 // of the type T that the kernel computes in. In a derivative, `a` is the adjoint of the result. M supplies

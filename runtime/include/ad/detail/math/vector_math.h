@@ -1,14 +1,13 @@
 // Float functions without branches or calls, so that loops over them vectorise. Each is within a few units in
 // the last place. The polynomials are Taylor's, or interpolate at Chebyshev points; double keeps the standard
-// library's functions.
+// library's functions. All are forced inline, so each caller compiles them for its own instruction set.
 #pragma once
 
 #include <cstdint>
 
-#include "backend/formulas.h"
-#include "cpu/vector/lanes.h"
+#include "ad/detail/math/formulas.h"
 
-namespace ad::detail::cpu::AD_KERNEL_NAMESPACE {
+namespace ad::detail {
 
 // The coefficients run from the constant term up.
 template <class... Rest>
@@ -20,7 +19,7 @@ AD_HOST_DEVICE float polynomial([[maybe_unused]] float x, float constant, Rest..
   }
 }
 
-struct Math : StandardMath {
+struct VectorMath : StandardMath {
   using StandardMath::cos;
   using StandardMath::erf;
   using StandardMath::exp;
@@ -127,4 +126,4 @@ struct Math : StandardMath {
   }
 };
 
-}  // namespace ad::detail::cpu::AD_KERNEL_NAMESPACE
+}  // namespace ad::detail
