@@ -1,15 +1,15 @@
-# adtool_add_library(NAME MODEL model.h [PLAIN] [EJECTED folder] [SOURCES file...] [VERIFY [argument...]]
-#                    [OPTIONS argument...])
+# adtool_add_library(NAME MODEL model.h [PLAIN] [OPTIMIZE] [EJECTED folder] [SOURCES file...]
+#                    [VERIFY [argument...]] [OPTIONS argument...])
 #
 # Runs `adtool generate` at build time and compiles its output into the static library NAME. See docs/cmake.md.
 # The functions named adtool_detail_* are its steps, and read its variables.
 include("${CMAKE_CURRENT_LIST_DIR}/target_flags.cmake")
 
 function(adtool_add_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "PLAIN" "MODEL;EJECTED" "SOURCES;VERIFY;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "PLAIN;OPTIMIZE" "MODEL;EJECTED" "SOURCES;VERIFY;OPTIONS")
   if(NOT arg_MODEL OR DEFINED arg_UNPARSED_ARGUMENTS OR "EJECTED" IN_LIST arg_KEYWORDS_MISSING_VALUES)
-    message(FATAL_ERROR "usage: adtool_add_library(NAME MODEL model.h [PLAIN] [EJECTED folder] [SOURCES file...] "
-                        "[VERIFY [argument...]] [OPTIONS argument...])")
+    message(FATAL_ERROR "usage: adtool_add_library(NAME MODEL model.h [PLAIN] [OPTIMIZE] [EJECTED folder] "
+                        "[SOURCES file...] [VERIFY [argument...]] [OPTIONS argument...])")
   endif()
   cmake_path(ABSOLUTE_PATH arg_MODEL NORMALIZE OUTPUT_VARIABLE model)
   cmake_path(GET model PARENT_PATH model_dir)
@@ -20,6 +20,11 @@ function(adtool_add_library name)
     list(APPEND sources "${source}")
   endforeach()
   adtool_detail_split_at_dashes(options compiler_flags "${arg_OPTIONS}")
+  if("--optimize" IN_LIST options)
+    set(arg_OPTIMIZE ON)
+  elseif(arg_OPTIMIZE)
+    list(APPEND options --optimize)
+  endif()
 
   add_library(${name} STATIC ${sources})
   if(model MATCHES "\\.(cc|cpp|cxx|c\\+\\+|C|cu)$")
@@ -85,6 +90,42 @@ function(adtool_detail_add_ejected_code)
   endif()
   target_sources(${name} PRIVATE "${ejected}/${stem}.ad.cpp")
   target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${ejected}>")
+  if(EXISTS "${ejected}/${stem}.ad.json")
+    file(STRINGS "${ejected}/${stem}.ad.json" recorded REGEX "\"optimize\": *true")
+    if(recorded)
+      set(arg_OPTIMIZE ON)
+    endif()
+  endif()
+  if(NOT arg_OPTIMIZE)
+    return()
+  elseif(NOT EXISTS "${ejected}/${stem}.ad.cu")
+    message(FATAL_ERROR "There is no ${stem}.ad.cu in '${ejected}'. "
+                        "Run: adtool eject \"${model}\" -o \"${ejected}\" --optimize")
+  endif()
+  adtool_detail_add_kernels("${ejected}/${stem}.ad.cu")
+endfunction()
+
+# Without this file, optimised code is still right on CUDA, but runs each fusion's plain form there.
+function(adtool_detail_add_kernels file)
+  if(arg_PLAIN OR NOT TARGET ad::runtime)
+    return()
+  endif()
+  get_target_property(has_cuda ad::runtime ADTOOL_DETAIL_HAS_CUDA)
+  if(NOT has_cuda)
+    return()
+  elseif(NOT CMAKE_CUDA_COMPILER_LOADED)
+    message(STATUS "${name} gets fused kernels only for the CPU. For CUDA too, call enable_language(CUDA) first")
+    return()
+  endif()
+  if(NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION)
+    # CMake learnt this flag in 3.25.2.
+    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20 CACHE INTERNAL "")
+    set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20 CACHE INTERNAL "")
+  endif()
+  target_sources(${name} PRIVATE "${file}")
+  set_target_properties(${name} PROPERTIES CUDA_STANDARD 20)
+  target_compile_definitions(${name} PRIVATE AD_CUDA_KERNELS)
+  target_compile_options(${name} PRIVATE "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--expt-relaxed-constexpr>")
 endfunction()
 
 function(adtool_detail_choose_output_dir)
@@ -105,11 +146,15 @@ endfunction()
 function(adtool_detail_add_generation)
   set(base "${output_dir}/${stem}")
   set(outputs "${base}.ad.h" "${base}.ad.cpp")
+  set(kernels "")
   set(comment "Generating the derivatives of ${arg_MODEL}")
   if(ejected)
     set(outputs "${base}.built.h" "${base}.built.inc")
     set(comment "Checking ${arg_EJECTED} against ${arg_MODEL}")
     list(APPEND options --ejected "${ejected}")
+  elseif(arg_OPTIMIZE)
+    set(kernels "${base}.ad.cu")
+    adtool_detail_add_kernels("${kernels}")
   endif()
   set(forget "")
   if(CMAKE_GENERATOR MATCHES "Makefiles")
@@ -122,7 +167,7 @@ function(adtool_detail_add_generation)
 
   add_custom_command(
     OUTPUT "${base}.stamp"
-    BYPRODUCTS ${outputs}
+    BYPRODUCTS ${outputs} ${kernels}
     COMMAND "$<TARGET_FILE:adtool::adtool>" generate "${model}" -o "${output_dir}" -p "${flags_file}"
             --depfile "${base}.d" --stamp "${base}.stamp" ${options} -- ${compiler_flags}
     ${forget}
@@ -171,7 +216,7 @@ function(adtool_detail_options_of_model result)
   set(kept "")
   set(previous "")
   foreach(word IN LISTS ARGN)
-    if(word MATCHES "^--?(function|const)(=|$)" OR previous MATCHES "^--?(function|const)$")
+    if(word MATCHES "^--?(function|const|optimize)(=|$)" OR previous MATCHES "^--?(function|const)$")
       list(APPEND kept "${word}")
     endif()
     set(previous "${word}")

@@ -69,4 +69,7 @@ function(adtool_detail_import_runtime folder cpu_libraries cuda_version cudnn)
   set_target_properties(ad::runtime PROPERTIES IMPORTED_LOCATION "${folder}/${archive}"
                                                IMPORTED_LINK_INTERFACE_LANGUAGES CXX)
   set_property(TARGET ad::runtime PROPERTY INTERFACE_LINK_LIBRARIES ad::core ${libraries} ${cuda_libraries})
+  if(cuda_libraries)
+    set_property(TARGET ad::runtime PROPERTY ADTOOL_DETAIL_HAS_CUDA ON)
+  endif()
 endfunction()

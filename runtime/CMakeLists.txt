@@ -14,7 +14,7 @@ target_compile_features(ad_runtime PUBLIC cxx_std_20)
 target_include_directories(ad_runtime PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
                                       PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 
-foreach(folder tensor ops cpu tape io optim debug verify)
+foreach(folder tensor ops kernel fused graph cpu tape io optim debug verify)
   if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
     add_subdirectory(${folder})
   endif()

@@ -43,6 +43,8 @@ Outcome adopt(const GeneratedFiles& files, const Generated& generated, const Rec
   const std::string where = "the files in '" + options.model.output_directory.string() + "' have edits";
   if (!record.ejected.empty())
     throw std::runtime_error(where + ", so eject them whole: leave out --function");
+  if (files.knows(names.kernels) && !record.optimize)
+    throw std::runtime_error(where + ", and were generated with --optimize, so eject them with it too");
   if (files.wrote(names.header, generated.header) && files.wrote(names.source, generated.source))
     return {Kind::kDone, ""};
   Outcome outcome = vouch_for(record, options, verifying);
@@ -72,6 +74,8 @@ Outcome eject_first(const Generated& generated, const Record& record, const Opti
   }
   Contents contents = contents_of(std::move(ejected), folder, names);
   contents[names.sums] = std::nullopt;
+  if (!record.optimize && files.is_untouched(names.kernels)) contents[names.kernels] = std::nullopt;
+  add_missing_kernels(contents, generated, folder, names);
   folder.write(std::move(contents));
   return {Kind::kDone, report + (folder.path() / names.source).string() + " and " + names.header +
                            " are yours to edit. Commit them with the files beside them.\n"};

@@ -77,6 +77,10 @@ Contents contents_of(Ejected ejected, Folder& folder, const Names& names) {
   return files;
 }
 
+void add_missing_kernels(Contents& files, const Generated& generated, Folder& folder, const Names& names) {
+  if (!generated.kernels.empty() && !folder.read(names.kernels)) files[names.kernels] = generated.kernels;
+}
+
 std::string signature(const Ejected& ejected) {
   const std::string text = merge::plain(ejected.header) + '\n' + merge::plain(ejected.source);
   return checksum(merge::code_of(merge::tokenize(text)));

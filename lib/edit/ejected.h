@@ -27,6 +27,9 @@ Ejected read_ejected(Folder& folder, const Names& names, Record record);
 // Also sets the record's checksums of the files. Each file keeps its kind of line endings.
 Contents contents_of(Ejected ejected, Folder& folder, const Names& names);
 
+// The file for nvcc only includes the source, so it is written once and never merged.
+void add_missing_kernels(Contents& files, const Generated& generated, Folder& folder, const Names& names);
+
 // Stands for the code of both files, without their comments.
 std::string signature(const Ejected& ejected);
 

@@ -21,9 +21,22 @@ bool GeneratedFiles::is_edited(const std::string& name, const std::string& fresh
   return !text.empty() && text != fresh && !wrote(name, text) && checksum(text) != checksum(fresh);
 }
 
+bool GeneratedFiles::knows(const std::string& name) const {
+  return sums_.contains(name.substr(names_.stem.size()));
+}
+
+bool GeneratedFiles::is_untouched(const std::string& name) const {
+  return knows(name) && wrote(name, folder_.read(name).value_or(""));
+}
+
 void GeneratedFiles::write(Contents files, const std::string& advice) {
+  std::erase_if(files, [&](const auto& file) { return !file.second && !is_untouched(file.first); });
   for (auto& [name, text] : files) {
     const std::string key = name.substr(names_.stem.size());
+    if (!text) {
+      sums_.erase(key);
+      continue;
+    }
     if (is_edited(name, *text)) {
       throw std::runtime_error("'" + (folder_.path() / name).string() + "' " +
                                (sums_.contains(key) ? "was edited" : "may hold edits") +
@@ -32,7 +45,9 @@ void GeneratedFiles::write(Contents files, const std::string& advice) {
     sums_[key] = checksum(*text);
   }
   files[names_.sums] = print_sums(sums_);
-  for (auto& [name, text] : files) text = merge::saved_like(folder_.read(name).value_or(""), *text);
+  for (auto& [name, text] : files) {
+    if (text) text = merge::saved_like(folder_.read(name).value_or(""), *text);
+  }
   folder_.write(std::move(files));
 }
 

@@ -20,7 +20,13 @@ class GeneratedFiles {
   // Whether putting `fresh` there would lose something.
   [[nodiscard]] bool is_edited(const std::string& name, const std::string& fresh) const;
 
-  // Throws std::runtime_error rather than lose something. `advice` says how to keep an edit.
+  [[nodiscard]] bool knows(const std::string& name) const;
+
+  // Whether the file is there, as adtool wrote it.
+  [[nodiscard]] bool is_untouched(const std::string& name) const;
+
+  // Throws std::runtime_error rather than lose something. `advice` says how to keep an edit. A file without
+  // text is removed if it is untouched.
   void write(Contents files, const std::string& advice);
 
  private:

@@ -87,9 +87,10 @@ Handover hand_over(const Generated& generated, const std::vector<std::string>& e
   const std::string header = merge::plain(generated.header);
   const std::string opening = source.text().substr(0, source.text().find('\n') + 1);
 
-  const std::string yours = merge::rewrite(source, [&](const Declaration& each) -> Text {
+  std::string yours = merge::rewrite(source, [&](const Declaration& each) -> Text {
     return defines_one_of(each, functions) ? Text(text_of(each)) : std::nullopt;
   });
+  if (!generated.kernels.empty()) yours = "#ifndef AD_KERNELS_ONLY\n\n" + yours + "\n#endif\n";
   const std::string rest = merge::rewrite(source, [&](const Declaration& each) -> Text {
     if (&each == source.declarations().data()) return std::nullopt;
     if (!defines_one_of(each, functions)) return one_include_deeper(each);

@@ -3,6 +3,10 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
 
+#include <stdexcept>
+
+#include "edit/names.h"
+
 namespace adtool::edit {
 namespace {
 
@@ -58,6 +62,7 @@ Record with_options(Record record, const Options& options, bool records_flags) {
   if (!functions.empty()) record.functions = std::move(functions);
   if (!given.const_parameters.empty()) record.const_parameters = given.const_parameters;
   if (!options.modes.empty()) record.modes = options.modes;
+  record.optimize = record.optimize || given.optimize;
 
   const auto move = [&](const fs::path& path) { return from_folder(path, given.output_directory); };
   if (!options.implementation.empty()) record.implementation.clear();
@@ -78,6 +83,12 @@ GenerateOptions generate_options(const Record& record, const Options& options) {
   result.forward = llvm::is_contained(record.modes, "forward");
   result.hvp = llvm::is_contained(record.modes, "hvp");
   result.jacobian = llvm::is_contained(record.modes, "jacobian");
+  result.optimize = record.optimize;
+  if (result.optimize && (result.forward || result.hvp || result.jacobian)) {
+    throw std::runtime_error("--optimize is for reverse mode only, and with what '" +
+                             (result.output_directory / Names(result.model).record).string() +
+                             "' records, the modes are " + llvm::join(record.modes, ","));
+  }
   if (has_flags(options)) return result;
   const auto move = [&](const fs::path& path) {
     return fs::weakly_canonical(result.output_directory / path);
@@ -93,6 +104,7 @@ std::string command_for(const std::string& subcommand, const Options& options) {
   for (const std::string& name : given.functions) words.insert(words.end(), {"--function", name});
   for (const std::string& name : given.const_parameters) words.insert(words.end(), {"--const", name});
   if (!options.modes.empty()) words.insert(words.end(), {"--mode", llvm::join(options.modes, ",")});
+  if (given.optimize) words.emplace_back("--optimize");
   if (!given.build_directory.empty()) words.insert(words.end(), {"-p", given.build_directory});
   if (!given.compiler_flags.empty()) words.emplace_back("--");
   llvm::append_range(words, given.compiler_flags);

@@ -94,7 +94,7 @@ Record parse_record(std::string_view text, const fs::path& file) {
     for_each_field(record, [&](llvm::StringLiteral name, auto& field) {
       is_whole = is_whole && fields.map(name, field);
     });
-    return is_whole;
+    return is_whole && fields.mapOptional("optimize", record.optimize);
   });
   return record;
 }
@@ -108,6 +108,8 @@ Checksums parse_sums(std::string_view text, const fs::path& file) {
 std::string print_record(const Record& record) {
   json::Object object;
   for_each_field(record, [&](llvm::StringLiteral name, const auto& field) { object[name] = to_json(field); });
+  // Only if set, so that a sync leaves the records of earlier releases as they are.
+  if (record.optimize) object["optimize"] = true;
   return print(std::move(object));
 }
 

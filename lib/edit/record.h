@@ -19,6 +19,7 @@ struct Record {
   std::vector<std::string> ejected;  // none means all
   std::vector<std::string> functions, const_parameters, modes, flags, implementation;
   std::string build_directory;
+  bool optimize = false;
   Checksums files;       // of the merge bases and the rest, by what follows the model's name
   Checksums uses;        // of what the ejected code uses, by name
   std::string rejected;  // stands for your files as they were when they last failed verification

@@ -118,8 +118,10 @@ Outcome sync_with(const Generated& generated, const Record& wanted, const Option
     Workplace place(options, Folder::Access::kWrite);
     result = merged(place, generated, wanted);
     standings = place.standings(result, generated);
-    const Contents files = contents_of(result, place.folder, place.names);
-    for (const std::string& name : {place.names.header, place.names.source, place.names.rest}) {
+    Contents files = contents_of(result, place.folder, place.names);
+    add_missing_kernels(files, generated, place.folder, place.names);
+    for (const std::string& name :
+         {place.names.header, place.names.source, place.names.kernels, place.names.rest}) {
       const auto file = files.find(name);
       if (file != files.end() && file->second && file->second != read_file(place.folder.path() / name))
         report += "Updated " + (place.folder.path() / name).string() + '\n';

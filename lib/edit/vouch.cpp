@@ -32,6 +32,7 @@ std::vector<std::string> command_of(const VerifyOptions& options) {
   for (const std::filesystem::path& file : options.implementation) add("--impl", file);
   for (const std::string& name : model.functions) add("--function", name);
   for (const std::string& name : model.const_parameters) add("--const", name);
+  if (model.optimize) words.emplace_back("--optimize");
   add("--device", options.device);
   add("--dtype", options.dtype);
   add("-p", model.build_directory);
@@ -54,6 +55,7 @@ void add_recorded_options(GenerateOptions& model, std::vector<std::filesystem::p
   if (!text) return;
   Record record = parse_record(*text, folder / names.record);
   record.modes.clear();
+  record.optimize = record.optimize || model.optimize;
   if (!model.functions.empty()) record.functions = model.functions;
   if (!model.const_parameters.empty()) record.const_parameters = model.const_parameters;
   if (implementation.size() == 1) llvm::append_range(implementation, other_files(record, folder));

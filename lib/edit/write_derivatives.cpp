@@ -144,11 +144,15 @@ std::optional<Written> write_derivatives(const Options& options, const fs::path&
   if (std::optional<Record> current = read_record(folder, names)) {
     write_beside_ejected(folder, options, *generated, read_ejected(folder, names, std::move(*current)));
   } else {
+    Contents files{
+        {names.header, generated->header}, {names.source, generated->source}, {names.kernels, std::nullopt}};
+    if (!generated->kernels.empty()) files[names.kernels] = generated->kernels;
     GeneratedFiles(folder, names)
-        .write({{names.header, generated->header}, {names.source, generated->source}},
-               "To keep it and go on editing, run\n  " + command_for("eject", options));
+        .write(std::move(files), "To keep it and go on editing, run\n  " + command_for("eject", options));
   }
-  return written(*generated, output, names.header, names.source);
+  Written result = written(*generated, output, names.header, names.source);
+  if (!generated->kernels.empty()) result.outputs.push_back(output / names.kernels);
+  return result;
 }
 
 }  // namespace adtool::edit

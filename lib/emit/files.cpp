@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "emit/definitions.h"
+#include "emit/kernels.h"
 
 namespace adtool::emit {
 
@@ -120,6 +121,7 @@ Files emit(Module& module, const Output& output, const FileNames& names, bool ma
   Scoped& code = is_per_file ? header : source;
   for (const Variable* global : output.globals)
     code.add(module.home, true, "thread_local " + declarator(global->type, global->name) + ";\n");
+  source.add(module.home, true, kernel_launches(output, private_fields));
   const std::set<const Function*> early = called_before_defined(output);
   for (std::size_t i = 0; i < printed.size(); ++i) {
     const Function& function = *output.functions[i];
@@ -151,7 +153,7 @@ Files emit(Module& module, const Output& output, const FileNames& names, bool ma
   const std::string include = "#include " + names.include + '\n';
   const std::string own_header = "#include \"" + names.header + "\"\n";
   const std::string copy = may_go_unused(module.copied_declarations + '\n');
-  files.header = opening + "#pragma once\n\n#include <ad/core.h>\n\n";
+  files.header = opening + "#pragma once\n\n#include <ad/core.h>\n" + (output.calls_fused ? "#include <ad/fused.h>\n\n" : "\n");
   if (!is_header) {
     for (const std::string& each : module.includes) files.header += "#include " + each + '\n';
     files.header += '\n' + module.forward_declarations;
@@ -174,6 +176,12 @@ Files emit(Module& module, const Output& output, const FileNames& names, bool ma
   for (const std::string& each : output.headers) with_code += "#include <" + each + ">\n";
   files.header += header.finish();
   files.source += source.finish();
+  if (output.is_optimized) {
+    const Entry& first = module.entries.front();
+    const std::string name = identifier_from(first.function->scope + '_' + first.name) + "_kernels";
+    files.source.insert(opening.size(), kernel_bodies(output, name, private_fields) + "#ifndef AD_KERNELS_ONLY\n\n");
+    files.source += "#endif  // AD_KERNELS_ONLY\n";
+  }
   return files;
 }
 

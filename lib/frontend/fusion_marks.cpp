@@ -94,6 +94,11 @@ bool can_pass(Sema& sema, const ParmVarDecl* given, const ParmVarDecl* taken) {
       InitializedEntity::InitializeParameter(sema.Context, taken->getType(), /*Consumed=*/false), &argument);
 }
 
+bool is_class(const ParmVarDecl* parameter, llvm::StringRef name) {
+  const CXXRecordDecl* record = parameter->getType().getNonReferenceType()->getAsCXXRecordDecl();
+  return record != nullptr && record->getQualifiedNameAsString() == name;
+}
+
 std::string type_mismatch(const ParmVarDecl* given, const ParmVarDecl* taken) {
   return "'" + name_of(given) + "' is a '" + given->getType().getAsString() +
          "', and the reference takes a '" + taken->getType().getAsString() + "'";
@@ -140,7 +145,8 @@ std::string fit_as_derivative(Sema& sema, const FunctionDecl* function, const Fu
       return "the reference's parameter " + std::to_string(i + 1) + " has no name to bind";
     if (place == own.end()) return "a derivative must take the reference's '" + theirs[i] + "' too";
     const ParmVarDecl* given = function->getParamDecl(place - own.begin());
-    if (!can_pass(sema, given, reference->getParamDecl(i)))
+    const bool stands_in = is_class(given, "ad::Spec") && is_class(reference->getParamDecl(i), "ad::Tensor");
+    if (!stands_in && !can_pass(sema, given, reference->getParamDecl(i)))
       return type_mismatch(given, reference->getParamDecl(i));
   }
   arguments.assign(theirs.begin(), theirs.begin() + count);

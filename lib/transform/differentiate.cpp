@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "adtool/ir/check.h"
+#include "adtool/optimize/optimize.h"
 #include "adtool/transform/simplify.h"
 #include "transform/hessian.h"
 #include "transform/hooks.h"
@@ -110,6 +111,8 @@ Output differentiate(Module& module, const Modes& modes) {
     for (const char* suffix : {"_forward", "_backward", "_jvp", "_jvp_forward", "_jvp_backward"})
       module.taken_names.insert(entry.name + suffix);
   }
+  const optimize::Changes changes = modes.optimize ? optimize::fuse(module) : optimize::Changes();
+  if (modes.optimize && !module.refusals().empty()) return {};
   const analysis::Activity activity(module, module.entries);
   if (!module.refusals().empty()) return {};
 
@@ -144,8 +147,10 @@ Output differentiate(Module& module, const Modes& modes) {
   Output output{.interfaces = wanted.interfaces};
   for (const Derivative* derivative : derivatives.finished())
     output.decisions.push_back(derivative->decisions);
+  if (modes.optimize) optimize::call_rewritten_copies(module, changes, wanted.functions);
   Collector collector(module, output);
   for (const Function* function : wanted.functions) collector.add(function);
+  if (modes.optimize) optimize::complete(changes, output);
   for (const Function* function : output.functions) add_headers(*function, output.headers);
   for (Workshop* workshop : {&adjoints, &tangent_workshop}) {
     for (const Variable* global : workshop->globals)

@@ -7,6 +7,7 @@
 #include "check_source.h"
 #include "files.h"
 #include "implementation.h"
+#include "kernel_sources.h"
 #include "mirror.h"
 #include "scalar_tape.h"
 
@@ -41,8 +42,10 @@ Assembly assemble(const VerifyOptions& options, const fs::path& folder, const st
   std::optional<Generated> generated = generate(generate_options);
   if (!generated) throw std::runtime_error("cannot " + verb + " '" + options.model.model.string() + "'");
   plan.flags = without_old_standards(generated->compiler_flags);
+  drop_kernels_macro(plan.flags);
 
   Implementation implementation = assemble_implementation(options, *generated, plan);
+  add_kernel_sources(options, implementation, plan.folder / generated->source_name, plan);
   plan.uses_tensors = uses_tensors(generated->entry_points);
   generated->entry_points = implementation.entry_points;
   return {std::move(plan), *std::move(generated), std::move(implementation)};

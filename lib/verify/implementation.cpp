@@ -10,6 +10,7 @@
 
 #include "files.h"
 #include "given_files.h"
+#include "kernel_sources.h"
 
 namespace adtool {
 namespace {
@@ -166,10 +167,9 @@ class Assembler {
 
   [[nodiscard]] fs::path generated_source() const { return plan_.folder / generated_.source_name; }
 
-  // The output for a source file repeats parts of it, fusions among them.
+  // Optimised output has fusions, and the output for a source file repeats those of the model.
   void add_generated_source() {
     write_whole_file(generated_source(), generated_.source);
-    if (options_.implementation.empty() && !is_source(plan_.model)) return;
     if (!options_.implementation.empty() || generated_.source.find("AD_FUSION_OF") != std::string::npos)
       result_.units.push_back(survey_for(plan_, generated_source()));
   }
@@ -380,7 +380,7 @@ class Assembler {
     }
     for (const Survey& unit : result_.units) {
       const fs::path& file = unit.source;
-      if (!is_given(file) || replacing_units_.contains(file) || serves_another(unit)) continue;
+      if (!is_given(file) || replacing_units_.contains(file) || serves_another(unit) || compiles_kernels(unit)) continue;
       refuse("'" + file.string() +
              "' replaces none of the derivatives that are checked, and no other file uses it. Define " +
              result_.entry_points.front().name +

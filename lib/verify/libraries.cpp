@@ -78,12 +78,16 @@ Arguments libraries_of(const CheckPlan& plan) {
   const std::optional<Arguments> cudnn =
       toolkit && plan.uses_tensors ? cudnn_library(*toolkit) : std::nullopt;
   Arguments line = plan.uses_tensors ? tensor_libraries(cudnn) : Arguments{archive("ad_verify")};
-  if (toolkit && (cudnn || plan.uses_cuda)) {
+  if (toolkit && (cudnn || plan.uses_cuda || plan.builds_kernels)) {
     const std::string folder = toolkit->libraries;
     llvm::append_values(line, "-L" + folder, "-Wl,-rpath," + folder, "-lcudart_static", "-ldl", "-lrt",
                         "-lpthread");
   }
   return line;
+}
+
+bool has_cuda_toolkit() {
+  return find_toolkit().has_value();
 }
 
 fs::path cuda_toolkit() {

@@ -12,6 +12,8 @@ namespace adtool {
 // The linker's arguments. Where the toolkit or cuDNN is missing, tensors get the runtime without CUDA.
 std::vector<std::string> libraries_of(const CheckPlan& plan);
 
+bool has_cuda_toolkit();
+
 // Throws std::runtime_error if adtool was built without CUDA, or if this machine lacks that version.
 std::filesystem::path cuda_toolkit();
 

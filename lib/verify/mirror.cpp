@@ -77,7 +77,11 @@ std::string fusion_hook(const fs::path& file, const Survey::Fusion& fusion) {
       llvm::join_items("", fusion.is_derivative ? " AD_DETAIL_FUSED_DERIVATIVE(" : " AD_DETAIL_FUSION(",
                        string_literal(file.string()), ", ", std::to_string(fusion.line), ", (", fusion.name,
                        "), (", fusion.reference, "), (", llvm::join(fusion.parameters, ", "), ")");
-  if (fusion.is_derivative) hook += ", (" + llvm::join(fusion.arguments, ", ") + ")";
+  std::vector<std::string> arguments;
+  arguments.reserve(fusion.arguments.size());
+  for (const std::string& name : fusion.arguments)
+    arguments.push_back("::ad::detail::verify::for_reference(" + name + ')');
+  if (fusion.is_derivative) hook += ", (" + llvm::join(arguments, ", ") + ")";
   return hook + ") ";
 }
 

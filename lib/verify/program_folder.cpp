@@ -12,6 +12,7 @@
 #include "adtool/driver/resources.h"
 #include "adtool/host/installation.h"
 #include "files.h"
+#include "kernel_sources.h"
 #include "mirror.h"
 #include "toolchain.h"
 
@@ -123,10 +124,12 @@ void write_target(std::ostream& out, const char* name, const std::vector<fs::pat
 // A target of its own, since nvcc takes few of the C++ compiler's options.
 void write_kernels(std::ostream& out, const std::vector<fs::path>& sources, const CheckPlan& plan,
                    const Places& places, const Flags& flags) {
-  out << "\nif(NOT ADTOOL_CUDA)\n  message(FATAL_ERROR \"This check has CUDA sources, and so needs "
-         "nvcc\")\nendif()\n"
-      << "find_package(CUDAToolkit REQUIRED)\nset(kernels";
-  for (const fs::path& source : sources) out << "\n  \"" << places.in_cmake(source) << '"';
+  if (!sources.empty()) {
+    out << "\nif(NOT ADTOOL_CUDA)\n  message(FATAL_ERROR \"This check has CUDA sources, and so needs "
+           "nvcc\")\nendif()\n";
+  }
+  out << "\nif(ADTOOL_CUDA)\nfind_package(CUDAToolkit REQUIRED)\nset(kernels";
+  for (const fs::path& source : llvm::concat<const fs::path>(sources, plan.kernel_sources)) out << "\n  \"" << places.in_cmake(source) << '"';
   out << ")\nset_source_files_properties(${kernels} PROPERTIES LANGUAGE CUDA)\n"
       << "add_library(adtool_kernels OBJECT ${kernels})\n"
       << "target_include_directories(adtool_kernels PRIVATE adtool/runtime/include";
@@ -140,11 +143,14 @@ void write_kernels(std::ostream& out, const std::vector<fs::path>& sources, cons
     if (option.starts_with("-D") || option.starts_with("-U")) out << "\n  \"" << escaped(option) << '"';
   }
   out << ")\ntarget_link_libraries(adtool_check PRIVATE adtool_kernels CUDA::cudart_static)\n";
+  if (!plan.kernel_sources.empty())
+    out << "target_compile_definitions(adtool_check PRIVATE " << kKernelsMacro << ")\n";
+  out << "endif()\n";
 }
 
 // Tells the program the hashes of the files that it is built from, and of those that they were copied from.
 // They are in a definition too, so that a change which keeps a file's date still compiles everything again.
-void write_hashes(std::ostream& out, const CheckPlan& plan, const Places& places,
+void write_hashes(std::ostream& out, const Places& places,
                   const std::set<fs::path>& files) {
   out << "\nfile(READ check/adtool_originals.inc hashes)\nforeach(source";
   for (const fs::path& file : files) out << "\n    \"" << places.in_cmake(file) << '"';
@@ -154,8 +160,9 @@ void write_hashes(std::ostream& out, const CheckPlan& plan, const Places& places
       << "file(CONFIGURE OUTPUT hashes/adtool_sources.inc CONTENT @hashes@ @ONLY)\n"
       << "target_include_directories(adtool_check PRIVATE \"${CMAKE_CURRENT_BINARY_DIR}/hashes\")\n"
       << "string(SHA256 hash \"${hashes}\")\n"
-      << "set_property(TARGET adtool_check" << (plan.cuda_files.empty() ? "" : " adtool_kernels")
-      << " APPEND PROPERTY COMPILE_DEFINITIONS ADTOOL_SOURCES_HASH=${hash})\n";
+      << "foreach(target adtool_check adtool_kernels)\n  if(TARGET ${target})\n"
+      << "    set_property(TARGET ${target} APPEND PROPERTY COMPILE_DEFINITIONS ADTOOL_SOURCES_HASH=${hash})\n"
+      << "  endif()\nendforeach()\n";
 }
 
 std::string hashes_of_originals(const CheckPlan& plan, const std::set<fs::path>& files) {
@@ -190,8 +197,8 @@ std::string project_text(const CheckPlan& plan, const Places& places, const Flag
   for (const fs::path& source : plan.other_sources)
     (frontend::is_cuda(source) ? kernels : sources).push_back(source);
   write_target(out, "adtool_check", sources, plan, places, flags);
-  if (!kernels.empty()) write_kernels(out, kernels, plan, places, flags);
-  write_hashes(out, plan, places, files);
+  if (!kernels.empty() || !plan.kernel_sources.empty()) write_kernels(out, kernels, plan, places, flags);
+  write_hashes(out, places, files);
   if (!plan.tape_source.empty()) {
     write_target(out, "adtool_tape", {plan.tape_source}, plan, places, flags);
     out << "add_dependencies(adtool_check adtool_tape)\n";

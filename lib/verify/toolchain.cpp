@@ -13,6 +13,7 @@
 #include "adtool/host/compiler.h"
 #include "build_settings.h"
 #include "files.h"
+#include "kernel_sources.h"
 #include "mirror.h"
 #include "process.h"
 
@@ -54,6 +55,7 @@ Command compiler_command(const CheckPlan& plan, const Command& inputs, const Com
   append(command, split_list(build_settings::kFlags));
   append(command, search_flags(plan));
   if (plan.uses_cuda) append(command, {"-isystem", (cuda_toolkit() / "include").string()});
+  if (plan.builds_kernels) command.push_back(std::string("-D") + kKernelsMacro);
   append(command, inputs);
   append(command, users_flags(plan));
   append(command, libraries);
@@ -163,7 +165,9 @@ fs::path build_check(const CheckPlan& plan) {
 
   fs::path program = plan.folder / "adtool_check";
   Command inputs{"-o", program.string(), object};
-  for (const fs::path& source : plan.other_sources) {
+  std::vector<fs::path> sources = plan.other_sources;
+  if (plan.builds_kernels) llvm::append_range(sources, plan.kernel_sources);
+  for (const fs::path& source : sources) {
     if (frontend::is_cuda(source)) {
       inputs.push_back((plan.folder / ("adtool_kernels" + std::to_string(inputs.size()) + ".o")).string());
       run_nvcc(plan, source, {"-c", "-o", inputs.back()});
@@ -200,6 +204,7 @@ std::set<fs::path> files_of_check(const CheckPlan& plan) {
     if (!frontend::is_cuda(source)) files.merge(files_of(source));
   }
   files.insert(plan.cuda_files.begin(), plan.cuda_files.end());
+  files.insert(plan.kernel_sources.begin(), plan.kernel_sources.end());
   if (!plan.tape_source.empty()) files.insert(plan.tape_source);
   return files;
 }

@@ -117,6 +117,7 @@ struct CrossEntropyCall {
   std::int64_t rows, classes;
   const void* logits;
   const std::int64_t* target;
+  std::int64_t first_row;  // among all, for the error about a bad target
   std::int64_t ignore_index;
   void* statistics;  // wide [rows, 2]: the maximum and log(sum(exp(logit - maximum))); forward writes them
 
@@ -154,6 +155,7 @@ struct ProductCall {
   MatrixBatch a, b;
   const void* bias;
   Output out;
+  bool is_measured = false;  // the backend may time its algorithms, so the bits may change from run to run
 };
 
 // A [batch, heads, length, size] array whose last stride is 1.
@@ -193,13 +195,15 @@ struct WindowCall {
 // Changes `parameter` and the wide state in place. Where there is a wide `master` copy, the step reads and
 // writes that, and rounds it into `parameter`.
 struct UpdateCall {
-  DType dtype;  // of the parameter and the gradient
+  DType dtype;  // of the parameter
   std::int64_t count;
   void* parameter;
   const void* gradient;
   void* master;
   void* first;  // AdamW's first moment, or SGD's velocity, which is null without momentum
   void* second;
+  bool has_wide_gradient = false;
+  const double* clipping = nullptr;  // on the device: a further factor for the gradient
 };
 
 class FusedKernels;
@@ -240,10 +244,8 @@ class Backend {
 
   virtual void product(const ProductCall& call) = 0;
 
-  // Null if it has none, and the operators of ad/fused.h then work from the other calls.
+  // Without them, optimised code runs its plain forms.
   virtual FusedKernels* fused_kernels() { return nullptr; }
-  // False if it only keeps expressions, in which case there is neither time nor memory to save.
-  virtual bool computes() const { return true; }
 
   // Either may return false, and the operator then works from products and softmax. Backward is offered only
   // what forward accepted.

@@ -16,7 +16,7 @@ endfunction()
 
 ad_add_cpu_objects(ad_cpu
   allocator.cpp attention.cpp backend.cpp elements.cpp index.cpp kernels.cpp map.cpp norm.cpp parallel.cpp
-  product.cpp random.cpp reduce.cpp softmax.cpp transpose.cpp update.cpp window.cpp)
+  product.cpp program.cpp random.cpp reduce.cpp softmax.cpp transpose.cpp update.cpp window.cpp)
 if(OpenMP_CXX_FOUND)
   target_link_libraries(ad_cpu PRIVATE OpenMP::OpenMP_CXX)
 else()

@@ -30,6 +30,7 @@ class CpuBackend final : public Backend {
   void scatter_add(const IndexCall& call) override;
 
   void product(const ProductCall& call) override;
+  FusedKernels* fused_kernels() override;
 
   bool attention(const AttentionCall& call) override;
   bool attention_backward(const AttentionCall& call) override;

@@ -17,16 +17,23 @@ void update_pieces(const UpdateCall& call, Step step) {
   parallel_each(divide_up(call.count, kPiece), 4 * kPiece, [&](std::int64_t piece) {
     const std::int64_t start = piece * kPiece;
     const std::int64_t count = std::min(kPiece, call.count - start);
-    if (call.master == nullptr) {
-      return step(static_cast<T*>(call.parameter) + start, static_cast<const T*>(call.gradient) + start,
-                  start, count);
+    T converted[kPiece];
+    const DType dtype = call.has_wide_gradient ? DTypeOf<T>::kValue : call.dtype;
+    const auto* gradient = static_cast<const T*>(advanced(call.gradient, dtype, start));
+    if (dtype != DTypeOf<T>::kValue) {
+      load(converted, dtype, gradient, 1, count);
+      gradient = converted;
     }
-    T gradient[kPiece];
-    T* master = static_cast<T*>(call.master) + start;
-    load(gradient, call.dtype, advanced(call.gradient, call.dtype, start), 1, count);
-    step(master, gradient, start, count);
-    store(call.dtype, advanced(call.parameter, call.dtype, start), 1, master, count);
+    T* values = static_cast<T*>(call.master != nullptr ? call.master : call.parameter) + start;
+    step(values, gradient, start, count);
+    if (call.master != nullptr) store(call.dtype, advanced(call.parameter, call.dtype, start), 1, values, count);
   });
+}
+
+template <class Step>
+Step clipped(Step step, const UpdateCall& call) {
+  if (call.clipping != nullptr) step.gradient_scale *= *call.clipping;
+  return step;
 }
 
 }  // namespace
@@ -34,7 +41,7 @@ void update_pieces(const UpdateCall& call, Step step) {
 void CpuBackend::adamw(const UpdateCall& call, const AdamWStep<double>& step) {
   visit_wide(call.dtype, [&]<class T>(T) {
     const auto kernel = kernels<T>().adamw;
-    const AdamWStep<T> narrowed = step.as<T>();
+    const AdamWStep<T> narrowed = clipped(step, call).template as<T>();
     update_pieces<T>(call, [&](T* parameter, const T* gradient, std::int64_t start, std::int64_t count) {
       kernel(parameter, gradient, static_cast<T*>(call.first) + start, static_cast<T*>(call.second) + start,
              count, narrowed);
@@ -45,7 +52,7 @@ void CpuBackend::adamw(const UpdateCall& call, const AdamWStep<double>& step) {
 void CpuBackend::sgd(const UpdateCall& call, const SgdStep<double>& step) {
   visit_wide(call.dtype, [&]<class T>(T) {
     const auto kernel = kernels<T>().sgd;
-    const SgdStep<T> narrowed = step.as<T>();
+    const SgdStep<T> narrowed = clipped(step, call).template as<T>();
     update_pieces<T>(call, [&](T* parameter, const T* gradient, std::int64_t start, std::int64_t count) {
       kernel(parameter, gradient, call.first != nullptr ? static_cast<T*>(call.first) + start : nullptr,
              count, narrowed);

@@ -1,8 +1,9 @@
 find_package(CUDAToolkit REQUIRED)
 
-add_library(ad_cuda OBJECT block_cache.cpp context.cpp contiguous.cu cublas_lt.cpp cuda_backend.cpp index.cu
-                           launch.cu map.cu map_packed.cu map_transposed.cu norm.cu product.cpp
-                           product_library.cpp product_padded.cu product_small.cu reduce.cu softmax.cu window.cu)
+add_library(ad_cuda OBJECT block_cache.cpp capture.cpp context.cpp contiguous.cu cublas_lt.cpp cuda_backend.cpp
+                           device_memory.cpp generated.cpp index.cu launch.cu loss.cu map.cu map_packed.cu
+                           map_transposed.cu norm.cu product.cpp product_library.cpp product_padded.cu
+                           product_small.cu race.cpp reduce.cu softmax.cu window.cu)
 target_compile_features(ad_cuda PRIVATE cxx_std_20)
 target_include_directories(ad_cuda PRIVATE .. ../include)
 target_link_libraries(ad_cuda PRIVATE CUDA::toolkit)

@@ -42,6 +42,12 @@ const Context& context() {
   return instance;
 }
 
+bool is_capturing() {
+  cudaStreamCaptureStatus status{};
+  check("cuda", cudaStreamIsCapturing(context().stream, &status));
+  return status != cudaStreamCaptureStatusNone;
+}
+
 void wait_for_stream(const char* name) {
   const auto& [stream, multiprocessors, slot] = context();
   check(name, cudaStreamSynchronize(stream));

@@ -38,6 +38,16 @@ struct Context {
 
 const Context& context();
 
+bool is_capturing();
+
+struct LaunchOptions {
+  bool waits = false;  // the kernel calls Predecessor::wait, so it may start early
+  std::size_t shared_bytes = 0;
+};
+
+void launch_kernel(const char* name, const void* kernel, std::int64_t blocks, dim3 threads, const void** arguments,
+                   const LaunchOptions& options);
+
 // Waits for the stream, then throws if a kernel failed or met a bad index.
 void wait_for_stream(const char* name);
 

@@ -1,9 +1,8 @@
 // Kernels over contiguous arrays in which an element's work depends on its position or changes several
-// arrays: sequences, dropout and the optimizers' steps.
+// arrays: sequences, dropout, and the scaling, measuring and applying of gradients.
 #include "backend/random.h"
 #include "cuda/cuda_backend.h"
-#include "cuda/element.cuh"
-#include "cuda/launch.cuh"
+#include "cuda/team.cuh"
 
 namespace ad::detail::cuda {
 namespace {
@@ -65,6 +64,39 @@ struct Dropout {
   DropoutCall call;
 };
 
+template <class To, class From>
+struct Scale {
+  template <int N>
+  __device__ void run(int64_t start) const {
+    auto x = load<N, From>(in, start);
+    const Wide<From> scale = *static_cast<const Wide<From>*>(factor);
+    for (auto& item : x.items) item *= scale;
+    store<To>(out, start, x);
+  }
+
+  const void *in, *factor;
+  Output out;
+};
+
+template <class T>
+__global__ void __launch_bounds__(kBlock)
+    sum_squares_in_blocks(Predecessor predecessor, const void* in, int64_t packs, int64_t count, float* sums) {
+  constexpr int kN = kPackSize<T>;
+  constexpr int64_t kThreads = int64_t{FusedKernels::kPartialSums} * kBlock;
+  predecessor.wait();
+  float sum = 0;
+#pragma unroll 4
+  for (int64_t pack = thread_number(); pack < packs; pack += kThreads) {
+    for (const float x : load<kN, T>(in, pack * kN).items) sum += x * x;
+  }
+  for (int64_t i = packs * kN + thread_number(); i < count; i += kThreads) {
+    const float x = load<1, T>(in, i)[0];
+    sum += x * x;
+  }
+  sum = sum_team(sum);
+  if (threadIdx.x == 0) sums[blockIdx.x] = sum;
+}
+
 template <class T, class Step>
 struct Update {
   using W = Wide<T>;
@@ -73,7 +105,11 @@ struct Update {
   __device__ void run(int64_t start) const {
     auto parameter =
         call.master != nullptr ? load<N, W>(call.master, start) : load<N, T>(call.parameter, start);
-    const auto gradient = load<N, T>(call.gradient, start);
+    auto gradient = call.has_wide_gradient ? load<N, W>(call.gradient, start) : load<N, T>(call.gradient, start);
+    if (call.clipping != nullptr) {
+      const auto factor = static_cast<W>(*call.clipping);
+      for (W& item : gradient.items) item *= factor;
+    }
     Pack<W, N> first{};
     if (call.first != nullptr) first = load<N, W>(call.first, start);
     if constexpr (std::is_same_v<Step, AdamWStep<W>>) {
@@ -115,6 +151,29 @@ void CudaBackend::dropout(const DropoutCall& call) {
     launch_in_packs<kPackSize<T>>("dropout", Dropout<T>{call}, call.count,
                                   aligned(call.in, call.out.data, call.out.addend));
   });
+}
+
+bool CudaFusedKernels::scale(DType out_dtype, Output out, DType in_dtype, const void* in, int64_t count,
+                             const void* factor) {
+  if (in_dtype != out_dtype && in_dtype != accumulation_dtype(out_dtype)) return false;
+  const bool packed = aligned(in, out.data, out.addend);
+  visit_real(out_dtype, [&]<class T>(T) {
+    if (in_dtype == out_dtype) {
+      launch_in_packs<kPackSize<T>>("scale", Scale<T, T>{in, factor, out}, count, packed);
+    } else {
+      launch_in_packs<kPackSize<T>>("scale", Scale<T, Wide<T>>{in, factor, out}, count, packed);
+    }
+  });
+  return true;
+}
+
+bool CudaFusedKernels::sum_squares(DType dtype, const void* in, int64_t count, void* partial_sums) {
+  if (dtype == kFloat64) return false;
+  visit_real(dtype, [&]<class T>(T) {
+    launch("gradient norm", sum_squares_in_blocks<T>, kPartialSums, kBlock, in,
+           aligned(in) ? count / kPackSize<T> : 0, count, static_cast<float*>(partial_sums));
+  });
+  return true;
 }
 
 void CudaBackend::adamw(const UpdateCall& call, const AdamWStep<double>& step) {

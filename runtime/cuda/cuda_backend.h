@@ -1,21 +1,18 @@
-// The CUDA backend. Memory and copies are in cuda_backend.cpp; each shape of kernel has a file of its own.
+// The CUDA backend. Copies are in cuda_backend.cpp; each shape of kernel has a file of its own.
 #pragma once
 
-#include <mutex>
-
 #include "backend/backend.h"
-#include "cuda/block_cache.h"
 #include "cuda/context.h"
+#include "cuda/device_memory.h"
+#include "cuda/fused_kernels.h"
 
 namespace ad::detail::cuda {
 
-class CudaBackend final : public Backend, private SegmentSource {
+class CudaBackend final : public Backend {
  public:
-  CudaBackend();
-
-  void* allocate(std::size_t bytes) override;
-  void release(void* data, std::size_t bytes) noexcept override;
-  void empty_cache() override;
+  void* allocate(std::size_t bytes) override { return memory_.allocate(bytes); }
+  void release(void* data, std::size_t bytes) noexcept override { memory_.release(data, bytes); }
+  void empty_cache() override { memory_.trim(); }
   void upload(void* device, const void* host, std::size_t bytes) override;
   void download(void* host, const void* device, std::size_t bytes) override;
   void synchronize() override;
@@ -33,7 +30,7 @@ class CudaBackend final : public Backend, private SegmentSource {
   void gather(const IndexCall& call) override;
   void scatter_add(const IndexCall& call) override;
   void product(const ProductCall& call) override;
-  FusedKernels* fused_kernels() override;
+  FusedKernels* fused_kernels() override { return &fused_; }
   bool attention(const AttentionCall& call) override;
   bool attention_backward(const AttentionCall& call) override;
   void unfold(const WindowCall& call) override;
@@ -42,12 +39,8 @@ class CudaBackend final : public Backend, private SegmentSource {
   void sgd(const UpdateCall& call, const SgdStep<double>& step) override;
 
  private:
-  std::byte* acquire(std::size_t bytes) override;
-  void give_back(std::byte* segment) override;
-
-  bool caches_;
-  std::mutex cache_mutex_;
-  BlockCache cache_{*this};
+  DeviceMemory memory_;
+  CudaFusedKernels fused_{memory_};
 };
 
 }  // namespace ad::detail::cuda

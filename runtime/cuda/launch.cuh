@@ -15,15 +15,15 @@ inline constexpr int kWarp = 32;
 inline constexpr int kBlock = 256;
 inline constexpr std::int64_t kMaxInt32 = std::numeric_limits<std::int32_t>::max();
 
-void launch_kernel(const char* name, const void* kernel, std::int64_t blocks, dim3 threads,
-                   const void** arguments);
+// A new card can run kernels that were compiled for an old one, in which Predecessor::wait does nothing.
+bool kernels_wait();
 
 template <class... Parameters>
 void launch(const char* name, void (*kernel)(Predecessor, Parameters...), std::int64_t blocks, dim3 threads,
             const std::type_identity_t<Parameters>&... arguments) {
   const Predecessor predecessor;
   const void* addresses[] = {&predecessor, &arguments...};
-  launch_kernel(name, reinterpret_cast<const void*>(kernel), blocks, threads, addresses);
+  launch_kernel(name, reinterpret_cast<const void*>(kernel), blocks, threads, addresses, {.waits = kernels_wait()});
 }
 
 // At least `count` threads, which find their numbers with thread_number().

@@ -37,8 +37,18 @@ MapCall bias_in_every_row(const ProductCall& call) {
 
 }  // namespace
 
-FusedKernels* CudaBackend::fused_kernels() {
-  return nullptr;
+bool CudaFusedKernels::product(const ProductCall& call, const Epilogue& epilogue) {
+  using Kind = Epilogue::Kind;
+  if (epilogue.kind == Kind::kNone)
+    return try_small_product(call) || try_padded_product(call) || try_library_product(call);
+  if (epilogue.kind == Kind::kWiden) return try_library_product(call, epilogue);
+  // The library's GELU is too coarse for float32, and a product that wants padding gains more from that.
+  constexpr std::int64_t kPack = 8;
+  constexpr double kLeastMultiplications = 1 << 26;
+  const bool is_precise = epilogue.kind == Kind::kRelu || element_size(call.dtype) == 2;
+  return is_precise && (call.n | call.k) % kPack == 0 && aligned(epilogue.hidden) &&
+         static_cast<double>(call.m * call.n) * static_cast<double>(call.k) >= kLeastMultiplications &&
+         try_library_product(call, epilogue);
 }
 
 void CudaBackend::product(const ProductCall& call) {

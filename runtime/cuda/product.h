@@ -1,7 +1,7 @@
 // The ways to multiply matrices. Each returns false, with the output untouched, if it does not take the call.
 #pragma once
 
-#include "backend/backend.h"
+#include "backend/fused_kernels.h"
 
 namespace ad::detail::cuda {
 
@@ -11,8 +11,8 @@ bool try_small_product(const ProductCall& call);
 // For a large 16-bit product: by cuBLASLt, on padded copies of those arrays whose rows are not aligned.
 bool try_padded_product(const ProductCall& call);
 
-// By cuBLASLt, for a batch of at most kMaxLibraryBatch. It takes every call that has no bias.
-bool try_library_product(const ProductCall& call);
+// By cuBLASLt, for a batch of at most kMaxLibraryBatch. It takes every call without a bias or an epilogue.
+bool try_library_product(const ProductCall& call, const Epilogue& epilogue = {});
 
 // The most that fits in one dimension of a grid, where a library kernel may put the batch.
 inline constexpr std::int64_t kMaxLibraryBatch = 65535;

@@ -132,16 +132,16 @@ __global__ void __launch_bounds__(kBlock, 2) small_product(Predecessor predecess
   Pack<float, 1> totals[kResults] = {};
 #pragma unroll
   for (int i = 0; i < kResults; ++i) {
-    if (call.bias != nullptr) totals[i] = load<1, T>(call.bias, first_column + column);
     if (call.out.addend != nullptr && first_row + row_of(i) < call.m)
       totals[i] = load<1, T>(call.out.addend, offset_of(i));
   }
+  const float bias = call.bias != nullptr ? load<1, T>(call.bias, first_column + column)[0] : 0;
 #pragma unroll
   for (int i = 0; i < kResults; ++i) {
     float product = 0;
 #pragma unroll
     for (int s = 0; s < kSlices; ++s) product += a_panel.at(s * kTile + row_of(i), column);
-    totals[i][0] += product;
+    totals[i][0] += product + bias;
     if (first_row + row_of(i) < call.m) store<T>(call.out.data, offset_of(i), totals[i]);
   }
 }

@@ -92,7 +92,7 @@ __global__ void __launch_bounds__(kMaxTeam)
   W maximum = 0, log_sum = 0, loss = 0;
   const bool ignored = target == call.ignore_index;
   if (!ignored && (target < 0 || target >= call.classes)) {
-    if (threadIdx.x == 0) report_bad_index(bad_index, {name, target, number, call.classes});
+    if (threadIdx.x == 0) report_bad_index(bad_index, {name, target, call.first_row + number, call.classes});
     // So that nothing computed before the error is thrown looks right.
     maximum = log_sum = loss = NAN;
   } else if (!ignored) {

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "backend/random.h"
+#include "graph/replayed.h"
 #include "ops/operator.h"
 #include "ops/unary.h"
 
@@ -18,6 +19,7 @@ void add_dropped(Tensor& out, const Tensor& x, double p, std::uint64_t seed) {
   require_floating("the operand", x);
   if (p != p || p < 0 || p > 1) fail({"the probability must be between 0 and 1, but is ", p});
   if (p == 0) return accumulate(out, x);
+  refuse_if_replayed(x.device(), "mask");
   const Tensor source = packed(x);
   Addition addition(out, spec_of(x));
   if (x.numel() > 0) {

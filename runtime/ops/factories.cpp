@@ -4,6 +4,7 @@
 
 #include "backend/random.h"
 #include "ops/addition.h"
+#include "graph/replayed.h"
 #include "ops/map.h"
 #include "tensor/body.h"
 #include "tensor/errors.h"
@@ -40,6 +41,7 @@ double below_one(DType dtype) {
 Tensor generate(Sequence sequence, const Spec& spec, std::int64_t start = 0, std::int64_t step = 0) {
   const bool is_real = sequence == Sequence::kUniform || sequence == Sequence::kNormal;
   if (is_real && !is_floating_point(spec.dtype)) fail({spec.dtype, " is not a floating-point dtype"});
+  if (sequence != Sequence::kRange) refuse_if_replayed(spec.device, "random numbers");
   Tensor result = allocate(spec);
   const std::uint64_t key = sequence == Sequence::kRange ? 0 : next_key();
   if (result.numel() > 0) {

@@ -7,6 +7,17 @@
 #include "tensor/layout.h"
 
 namespace ad::detail {
+namespace {
+
+thread_local bool are_measured = false;
+
+}  // namespace
+
+MeasuredProducts::MeasuredProducts() : outer_(std::exchange(are_measured, !deterministic())) {}
+
+MeasuredProducts::~MeasuredProducts() {
+  are_measured = outer_;
+}
 
 Matrices::Matrices(const Tensor& x)
     : dtype_(x.dtype()),
@@ -58,15 +69,15 @@ Matrices Matrices::transposed() const {
   return result;
 }
 
+ProductCall product_call(Output out, const Matrices& a, const Matrices& b, const Tensor& bias) {
+  return {a.dtype_, a.batch_, a.rows_, b.columns_, a.columns_, a.layout_, b.layout_, data_of(bias), out, are_measured};
+}
+
 void multiply(Output out, const Matrices& a, const Matrices& b, const Tensor& bias) {
   const std::int64_t rows = a.batch_ * a.rows_;
   if (rows == 0 || b.columns_ == 0) return;
   Backend& backend = backend_of(a.device_);
-  if (a.columns_ > 0) {
-    backend.product(
-        {a.dtype_, a.batch_, a.rows_, b.columns_, a.columns_, a.layout_, b.layout_, data_of(bias), out});
-    return;
-  }
+  if (a.columns_ > 0) return backend.product(product_call(out, a, b, bias));
   MapCall call{};
   call.formula = bias.defined() ? Formula::kCopy : Formula::kFill;
   call.input_dtype = call.output_dtype = a.dtype_;

@@ -17,6 +17,7 @@ class Matrices {
   Matrices transposed() const;
 
   // out [batch, rows of a, columns of b] = a b + bias. The caller has checked the sizes.
+  friend ProductCall product_call(Output out, const Matrices& a, const Matrices& b, const Tensor& bias);
   friend void multiply(Output out, const Matrices& a, const Matrices& b, const Tensor& bias);
 
  private:
@@ -30,6 +31,20 @@ class Matrices {
 };
 
 void multiply(Output out, const Matrices& a, const Matrices& b, const Tensor& bias = {});
+// For a product with elements, and with terms in its sums.
+ProductCall product_call(Output out, const Matrices& a, const Matrices& b, const Tensor& bias = {});
+
+// While one lives, this thread's products let the backend time its algorithms.
+class MeasuredProducts {
+ public:
+  MeasuredProducts();
+  MeasuredProducts(const MeasuredProducts&) = delete;
+  MeasuredProducts& operator=(const MeasuredProducts&) = delete;
+  ~MeasuredProducts();
+
+ private:
+  bool outer_;
+};
 
 // adjoint += a b, where `spec` has the product's elements in its order.
 void add_product(Tensor& adjoint, const Spec& spec, const Matrices& a, const Matrices& b);

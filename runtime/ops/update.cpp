@@ -18,15 +18,17 @@ void prepare_state(Tensor& state, const Spec& wide) {
 // `first` and `second` are null where the optimizer keeps no such state.
 template <class Launch>
 void update(Tensor& parameter, const Tensor& gradient, Tensor& master, Tensor* first, Tensor* second,
-            Launch launch) {
+            const Tensor& clipping, Launch launch) {
   MarkAccess::of(parameter).note_escape("an optimizer's step");
   const PauseRecording pause;
   require_floating("the parameter", parameter);
-  require_spec("the gradient", gradient, spec_of(parameter));
+  const Spec wide(parameter.shape(), accumulation_dtype(parameter.dtype()), parameter.device());
+  const bool has_wide_gradient = gradient.dtype() == wide.dtype;
+  require_spec("the gradient", gradient, has_wide_gradient ? wide : spec_of(parameter));
+  if (clipping.defined()) require_spec("the factor", clipping, {{}, kFloat64, wide.device});
   if (is_expanded(parameter.shape(), parameter.strides())) {
     fail({"the parameter is expanded: shape ", parameter.shape(), " has strides ", parameter.strides()});
   }
-  const Spec wide(parameter.shape(), accumulation_dtype(parameter.dtype()), parameter.device());
   const bool has_master = wide.dtype != parameter.dtype();
   if (has_master && !master.defined()) master = packed(parameter, wide.dtype);
   for (Tensor* state : {has_master ? &master : nullptr, first, second}) {
@@ -39,23 +41,23 @@ void update(Tensor& parameter, const Tensor& gradient, Tensor& master, Tensor* f
   launch(backend_of(wide.device),
          UpdateCall{parameter.dtype(), parameter.numel(), data_of(values), data_of(slope),
                     has_master ? data_of(master) : nullptr, first != nullptr ? data_of(*first) : nullptr,
-                    second != nullptr ? data_of(*second) : nullptr});
+                    second != nullptr ? data_of(*second) : nullptr, has_wide_gradient, static_cast<const double*>(data_of(clipping))});
   if (!parameter.is_contiguous()) copy_into(parameter, values);
 }
 
 }  // namespace
 
 void adamw_update(Tensor& parameter, const Tensor& gradient, Tensor& master, Tensor& first, Tensor& second,
-                  const AdamWStep<double>& step) {
+                  const AdamWStep<double>& step, const Tensor& clipping) {
   const Scope scope("adamw");
-  update(parameter, gradient, master, &first, &second,
+  update(parameter, gradient, master, &first, &second, clipping,
          [&](Backend& backend, const UpdateCall& call) { backend.adamw(call, step); });
 }
 
 void sgd_update(Tensor& parameter, const Tensor& gradient, Tensor& master, Tensor& velocity,
-                const SgdStep<double>& step) {
+                const SgdStep<double>& step, const Tensor& clipping) {
   const Scope scope("sgd");
-  update(parameter, gradient, master, step.momentum != 0 ? &velocity : nullptr, nullptr,
+  update(parameter, gradient, master, step.momentum != 0 ? &velocity : nullptr, nullptr, clipping,
          [&](Backend& backend, const UpdateCall& call) { backend.sgd(call, step); });
 }
 

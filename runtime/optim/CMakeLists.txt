@@ -1,1 +1,1 @@
-target_sources(ad_runtime PRIVATE adamw.cpp optimizer.cpp sgd.cpp)
+target_sources(ad_runtime PRIVATE adamw.cpp norm.cpp optimizer.cpp sgd.cpp)

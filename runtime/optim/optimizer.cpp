@@ -4,7 +4,12 @@
 #include <utility>
 
 #include "ad/error.h"
+#include "ad/ops/arithmetic.h"
+#include "ad/ops/math.h"
 #include "ad/optim.h"
+#include "graph/replayed.h"
+#include "optim/norm.h"
+#include "tensor/errors.h"
 
 namespace ad {
 
@@ -65,12 +70,47 @@ void Optimizer::check_distinct(const std::vector<Parameter>& parameters) const {
   }
 }
 
+void Optimizer::check_all(const std::vector<Parameter>& parameters) const {
+  for (const Parameter& parameter : parameters) {
+    if (parameter.gradient.defined()) check(parameter);
+    if (!parameter.value.defined()) continue;
+    const detail::Scope scope(name_.c_str());
+    detail::refuse_if_replayed(parameter.value.device(), "count of steps and options");
+    if (const auto sum = sums_.find(parameter.name); sum != sums_.end()) {
+      const Tensor& value = parameter.value;
+      detail::require_spec(("the accumulated gradient of '" + parameter.name + "'").c_str(), sum->second,
+                           {value.shape(), detail::accumulation_dtype(value.dtype()), value.device()});
+    }
+  }
+}
+
+void Optimizer::add_to_sums(const std::vector<Parameter>& parameters) {
+  for (const auto& [name, value, gradient] : parameters) {
+    if (!gradient.defined()) continue;
+    Tensor& sum = sums_[name];
+    const DType wide = detail::accumulation_dtype(gradient.dtype());
+    // A replayed step writes over its adjoints, so the sum never shares their storage.
+    ad::accumulate(sum, wide == gradient.dtype() && !sum.defined() ? clone(gradient) : to(gradient, wide));
+  }
+}
+
 void Optimizer::update_all(std::vector<Parameter>& parameters) {
   check_options();
   check_distinct(parameters);
-  for (const Parameter& parameter : parameters) {
-    if (parameter.gradient.defined()) check(parameter);
+  check_all(parameters);
+  if (!sums_.empty()) {
+    add_to_sums(parameters);
+    for (auto& [name, value, gradient] : parameters) gradient = value.defined() ? take(sums_[name]) : Tensor();
+    sums_.clear();
   }
+  const auto [gradient_scale, max_grad_norm] = scaling();
+  std::vector<Tensor> gradients;
+  for (const Parameter& parameter : parameters) {
+    if (max_grad_norm > 0 && parameter.gradient.defined()) gradients.push_back(parameter.gradient);
+  }
+  gradient_norm_ = gradients.empty() ? Tensor() : detail::joint_norm(gradients) * gradient_scale;
+  // As PyTorch's clip_grad_norm_ has it.
+  const Tensor clipping = gradients.empty() ? Tensor() : clamp_max(max_grad_norm / (gradient_norm_ + 1e-6), 1);
   for (auto& [name, value, gradient] : parameters) {
     if (!gradient.defined()) continue;
     State& state = states_[name];
@@ -81,7 +121,7 @@ void Optimizer::update_all(std::vector<Parameter>& parameters) {
       if (moment.defined()) moment = to(moment, value.device());
     }
     ++state.step;
-    update(value, gradient, state);
+    update(value, gradient, clipping.defined() ? to(clipping, value.device()) : Tensor(), state);
   }
 }
 

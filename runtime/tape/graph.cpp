@@ -27,6 +27,12 @@ Recorders& recorders() {
 
 }  // namespace
 
+Graph::Aside::Aside() : outer_(std::exchange(current_graph, nullptr)) {}
+
+Graph::Aside::~Aside() {
+  current_graph = outer_;
+}
+
 Graph::Graph() {
   if (current_graph != nullptr) {
     throw std::logic_error("Tape: another tape is still recording on this thread");

@@ -34,6 +34,18 @@ struct Node {
 
 class Graph {
  public:
+  // While one lives, the thread's graph is out of the way, so that another can record.
+  class Aside {
+   public:
+    Aside();
+    Aside(const Aside&) = delete;
+    Aside& operator=(const Aside&) = delete;
+    ~Aside();
+
+   private:
+    Graph* outer_;
+  };
+
   // Starts to record this thread.
   Graph();
   Graph(const Graph&) = delete;

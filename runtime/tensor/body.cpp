@@ -54,8 +54,12 @@ Tensor allocate(const Spec& spec, const Shape& strides) {
   auto body = std::make_unique<TensorBody>(
       TensorBody{spec, strides, numel, nullptr, nullptr, is_contiguous(spec.shape, strides), 1});
   body->data = acquire_memory(spec, bytes_of(*body));
+  const TensorBody& storage = *body;
   Tensor x = TensorAccess::adopt(body.release());
-  if (observer != nullptr) observer->allocated(x);
+  if (observer != nullptr) {
+    observer->allocating(storage);
+    observer->allocated(x);
+  }
   return x;
 }
 
@@ -69,6 +73,10 @@ Tensor make_view(const Tensor& x, const Shape& shape, const Shape& strides, std:
   Tensor view = TensorAccess::adopt(body);
   if (observer != nullptr) observer->viewed(view);
   return view;
+}
+
+void note_use(const TensorBody& body) {
+  observer->used(body);
 }
 
 void note_exposure(const Tensor& tensor, bool for_writing) {

@@ -7,9 +7,14 @@
 
 namespace ad::detail {
 
+void note_use(const TensorBody& body);
+
 struct TensorAccess {
   static TensorBody& body(const Tensor& x) {
     if (x.body_ == nullptr) throw_undefined("tensor");
+    if (observer != nullptr) [[unlikely]] {
+      note_use(*x.body_);
+    }
     return *x.body_;
   }
   static Tensor adopt(TensorBody* body) {

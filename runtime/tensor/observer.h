@@ -25,6 +25,11 @@ class Observer {
   virtual void left() noexcept {}
   virtual void viewed(const Tensor& /*view*/) {}
 
+  // An operator looks at a tensor, on any thread.
+  virtual void used(const TensorBody& /*body*/) {}
+
+  // New storage, before anything uses it and then as a tensor.
+  virtual void allocating(const TensorBody& /*storage*/) {}
   virtual void allocated(const Tensor& /*x*/) {}
   // An operator is about to change elements of `x`. It need not tell of those that it allocated.
   virtual void writing(const Tensor& /*x*/) {}

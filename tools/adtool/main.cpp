@@ -58,6 +58,8 @@ ModelOptions::ModelOptions(cl::SubCommand& command)
       const_parameters_("const", cl::value_desc("parameter"),
                         cl::desc("Give this parameter no adjoint, as if marked AD_CONST"), cl::sub(command),
                         cl::cat(option_category())),
+      optimize_("optimize", cl::desc("Fuse tensor operators into kernels; for reverse mode only"),
+                cl::sub(command), cl::cat(option_category())),
       build_directory_(
           "p", cl::value_desc("path"),
           cl::desc("Take the compiler flags from this compile_commands.json, its folder or a .txt"),
@@ -69,7 +71,8 @@ GenerateOptions ModelOptions::read(const std::vector<std::string>& compiler_flag
           .functions = {functions_.begin(), functions_.end()},
           .const_parameters = {const_parameters_.begin(), const_parameters_.end()},
           .build_directory = build_directory_.getValue(),
-          .compiler_flags = compiler_flags};
+          .compiler_flags = compiler_flags,
+.optimize = optimize_};
 }
 
 }  // namespace adtool::tool

@@ -29,6 +29,11 @@ std::optional<edit::Options> OutputOptions::read(const Invocation& invocation) c
   edit::Options options{model_.read(invocation.compiler_flags), {}};
   options.model.output_directory = folder_.getValue();
   for (const Mode mode : modes_) options.modes.emplace_back(kNames.at(static_cast<std::size_t>(mode)));
+  const auto other = llvm::find_if(options.modes, [](const std::string& mode) { return mode != "reverse"; });
+  if (options.model.optimize && other != options.modes.end()) {
+    wrong_usage("--optimize is for reverse mode only, not for --mode " + *other);
+    return std::nullopt;
+  }
   return options;
 }
 

@@ -39,7 +39,7 @@ int wrong_usage(const std::string& message);
 std::string placement_error(const llvm::cl::opt<std::string>& device,
                             const llvm::cl::opt<std::string>& dtype);
 
-// The model file, --function, --const and -p, registered under one subcommand.
+// The model file, --function, --const, --optimize and -p, registered under one subcommand.
 class ModelOptions {
  public:
   explicit ModelOptions(llvm::cl::SubCommand& command);
@@ -50,6 +50,7 @@ class ModelOptions {
   llvm::cl::opt<std::string> model_;
   llvm::cl::list<std::string> functions_;
   llvm::cl::list<std::string> const_parameters_;
+  llvm::cl::opt<bool> optimize_;
   llvm::cl::opt<std::string> build_directory_;
 };
 

@@ -30,6 +30,8 @@ struct Output {
   std::vector<const Type*> walked = {};  // the structs that get an ad::Fields
   std::vector<Interface> interfaces = {};
   std::set<std::string> headers = {};  // of the runtime, that only the source includes
+  bool is_optimized = false;           // nvcc reads the source too
+  bool calls_fused = false;            // it needs <ad/fused.h>, for its structs too
 };
 
 }  // namespace adtool::ir

@@ -43,6 +43,24 @@ class Optimizer {
         [&](const std::string&, auto& value) { detail::assign(value, parameters[index++].value); }, model);
   }
 
+  // Adds the adjoints into sums in float32 or float64. The next `step` adds the sums to the adjoints that it is
+  // given, and forgets them. They are no part of state_dict().
+  template <class Model>
+  void accumulate(Model& model, Model& d_model) {
+    std::vector<Parameter> parameters;
+    for_each_parameter(
+        [&](const std::string& name, auto& value, auto& adjoint) {
+          parameters.push_back({name, detail::as_tensor(value), detail::as_tensor(adjoint)});
+        },
+        model, d_model);
+    check_all(parameters);
+    add_to_sums(parameters);
+  }
+
+  // The norm of the last step's whole gradient, scaled but not clipped. Empty unless that step had a
+  // `max_grad_norm`.
+  const Tensor& gradient_norm() const { return gradient_norm_; }
+
   // What it takes to resume: "NAME.step", "NAME.exp_avg" and so on. The options are not part of it.
   StateDict state_dict() const;
   void load_state_dict(const StateDict& tensors);
@@ -52,6 +70,10 @@ class Optimizer {
     std::int64_t step = 0;
     Tensor master;
     std::vector<Tensor> moments;
+  };
+
+  struct Scaling {
+    double gradient_scale, max_grad_norm;
   };
 
   Optimizer(const char* name, std::vector<std::string> moment_names);
@@ -68,15 +90,20 @@ class Optimizer {
   };
 
   virtual void check_options() const = 0;
-  virtual void update(Tensor& value, const Tensor& gradient, State& state) const = 0;
+  virtual Scaling scaling() const = 0;
+  virtual void update(Tensor& value, const Tensor& gradient, const Tensor& clipping, State& state) const = 0;
 
   void check(const Parameter& parameter) const;
   void check_distinct(const std::vector<Parameter>& parameters) const;
+  void check_all(const std::vector<Parameter>& parameters) const;
+  void add_to_sums(const std::vector<Parameter>& parameters);
   void update_all(std::vector<Parameter>& parameters);
 
   std::string name_;
   std::vector<std::string> moment_names_;
   std::map<std::string, State> states_;
+  std::map<std::string, Tensor> sums_;
+  Tensor gradient_norm_;
 };
 
 struct AdamWOptions {
@@ -85,6 +112,8 @@ struct AdamWOptions {
   double beta2 = 0.999;
   double eps = 1e-8;
   double weight_decay = 0.01;
+  double gradient_scale = 1;  // multiplies the gradient, before it is clipped
+  double max_grad_norm = 0;   // of the whole gradient; 0 for no clipping
 };
 
 class AdamW final : public Optimizer {
@@ -95,7 +124,8 @@ class AdamW final : public Optimizer {
 
  private:
   void check_options() const override;
-  void update(Tensor& value, const Tensor& gradient, State& state) const override;
+  Scaling scaling() const override { return {options.gradient_scale, options.max_grad_norm}; }
+  void update(Tensor& value, const Tensor& gradient, const Tensor& clipping, State& state) const override;
 };
 
 struct SgdOptions {
@@ -103,6 +133,8 @@ struct SgdOptions {
   double momentum = 0;
   double weight_decay = 0;
   bool nesterov = false;
+  double gradient_scale = 1;
+  double max_grad_norm = 0;
 };
 
 class Sgd final : public Optimizer {
@@ -113,7 +145,8 @@ class Sgd final : public Optimizer {
 
  private:
   void check_options() const override;
-  void update(Tensor& value, const Tensor& gradient, State& state) const override;
+  Scaling scaling() const override { return {options.gradient_scale, options.max_grad_norm}; }
+  void update(Tensor& value, const Tensor& gradient, const Tensor& clipping, State& state) const override;
 };
 
 }  // namespace ad

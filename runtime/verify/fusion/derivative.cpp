@@ -1,5 +1,8 @@
 #include "derivative.h"
 
+#include <map>
+
+#include "ad/factories.h"
 #include "ad/host.h"
 #include "ad/ops/arithmetic.h"
 #include "fusions.h"
@@ -10,6 +13,27 @@ namespace ad::detail::verify {
 namespace {
 
 using Kind = FusionPart::Kind;
+
+// The tensors that stand for the Specs of the call whose reference is running.
+class StandIns {
+ public:
+  StandIns() : outer_(std::exchange(current, this)) {}
+  StandIns(const StandIns&) = delete;
+  StandIns& operator=(const StandIns&) = delete;
+  ~StandIns() { current = outer_; }
+
+  Tensor& of(const Spec& spec) {
+    const auto [found, is_new] = tensors_.try_emplace(&spec);
+    if (is_new && spec.defined) found->second = zeros(spec.shape, {spec.dtype, spec.device});
+    return found->second;
+  }
+
+  static inline thread_local StandIns* current = nullptr;
+
+ private:
+  StandIns* outer_;
+  std::map<const Spec*, Tensor> tensors_;
+};
 
 [[noreturn]] void give_up(const FusionCall& call, const std::string& reason) {
   const FusionSite& site = call.site();
@@ -48,11 +72,12 @@ void watch(Graph& graph, FusionCall& call, const std::vector<FusionPart>& values
       give_up(call, "the tape follows only tensors, and '" + adjoint.name + "' is not one");
     }
     if (is_seed || handle_of(adjoint) == nullptr) continue;
-    if (value->kind != Kind::kTensor) give_up(call, "'" + value->name + "' is not a tensor");
+    const bool is_spec = value->kind == Kind::kSpec;
+    if (value->kind != Kind::kTensor && !is_spec) give_up(call, "'" + value->name + "' is not a tensor");
     if (adjoint.kind == Kind::kTensor && call.passing(adjoint.parameter) != Passing::kMutableReference) {
       give_up(call, "'" + adjoint.name + "' must be a Tensor& or an ad::Adjoint");
     }
-    Tensor& tensor = *handle_of(*value);
+    Tensor& tensor = is_spec ? StandIns::current->of(*static_cast<Spec*>(value->address)) : *handle_of(*value);
     if (tensor.defined() && tensor.is_floating_point()) graph.watch(tensor, *handle_of(adjoint));
   }
 }
@@ -61,6 +86,7 @@ void differentiate(FusionCall& call, bool binds_result) {
   grow_adjoints(call);
   const std::unique_ptr<FusionCall> inner = copy_of(call);
   const std::vector<FusionPart> values = inner->arguments();
+  StandIns stand_ins;
   Graph graph;
   watch(graph, call, values);
   inner->run_reference();
@@ -90,6 +116,10 @@ void differentiate(FusionCall& call, bool binds_result) {
 }
 
 }  // namespace
+
+const Tensor& stand_in(const Spec& spec) {
+  return StandIns::current->of(spec);
+}
 
 void expand_derivative(FusionCall& call) {
   differentiate(call, /*binds_result=*/true);

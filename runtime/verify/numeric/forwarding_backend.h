@@ -34,7 +34,6 @@ class ForwardingBackend : public Backend {
   void scatter_add(const IndexCall& call) override { inner_.scatter_add(call); }
   void product(const ProductCall& call) override { inner_.product(call); }
   FusedKernels* fused_kernels() override { return inner_.fused_kernels(); }
-  bool computes() const override { return inner_.computes(); }
   void unfold(const WindowCall& call) override { inner_.unfold(call); }
   void fold(const WindowCall& call) override { inner_.fold(call); }
   bool attention(const AttentionCall& call) override { return inner_.attention(call); }

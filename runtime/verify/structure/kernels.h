@@ -31,7 +31,6 @@ class SymbolicBackend final : public Backend {
   void upload(void* device, const void* host, std::size_t bytes) override;
   void download(void* host, const void* device, std::size_t bytes) override { upload(host, device, bytes); }
   void synchronize() override {}
-  bool computes() const override { return false; }
 
   void map(const MapCall& call) override;
   void generate(const GenerateCall& call) override;

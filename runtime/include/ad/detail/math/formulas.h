@@ -172,6 +172,7 @@ AD_HOST_DEVICE T gated_slope(T x, T gate, T inner_slope) {
 
 #define AD_FUNCTOR(name, inputs, domain, expression)                                                \
   struct name {                                                                                     \
+    static constexpr Formula kFormula = Formula::k##name;                                           \
     static constexpr int kInputs = inputs;                                                          \
     static constexpr Domain kDomain = Domain::domain;                                               \
     template <class M, class T>                                                                     \

@@ -158,6 +158,19 @@ bool expands(const FusionSite& site);
 void expand_derivative(FusionCall& call);
 void remember(FusionCall& call);
 
+// A derivative that has only the Spec of an operand claims not to depend on its values, so the reference gets
+// zeros for them.
+const Tensor& stand_in(const Spec& spec);
+
+template <class T>
+decltype(auto) for_reference(T& argument) {
+  if constexpr (std::is_same_v<std::remove_const_t<T>, Spec>) {
+    return stand_in(argument);
+  } else {
+    return argument;
+  }
+}
+
 template <bool IsDerivative, class Result, class ReferenceResult, class... Declared>
 Result call_fusion(const FusionSite& site, Result (*kernel)(Declared...),
                    ReferenceResult (*reference)(Declared...), std::type_identity_t<Declared>&&... values) {

@@ -1,0 +1,1 @@
+target_sources(ad_runtime PRIVATE loss.cpp products.cpp)
