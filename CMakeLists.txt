@@ -8,6 +8,7 @@ cmake_dependent_option(ADTOOL_BUILD_TOOL "Build the adtool compiler, which needs
                        "ADTOOL_BUILD_RUNTIME;NOT ADTOOL_EXECUTABLE;NOT CMAKE_CROSSCOMPILING" OFF)
 cmake_dependent_option(ADTOOL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL} ADTOOL_BUILD_RUNTIME OFF)
 option(ADTOOL_BUILD_SAMPLES "Build the samples" ${PROJECT_IS_TOP_LEVEL})
+option(ADTOOL_BUILD_OPTIMIZED "Build the benchmarks, and the samples and tests that use --optimize" ON)
 option(ADTOOL_INSTALL "Add adtool's files to `cmake --install`" ${PROJECT_IS_TOP_LEVEL})
 option(ADTOOL_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
 

@@ -30,6 +30,14 @@ function(adtool_add_doctest name)
   adtool_add_test(${name} COMMAND ${name} LABELS ${arg_LABELS})
 endfunction()
 
+# adtool_repeat_on_cuda(NAME), for a test program that reads AD_TEST_DEVICE.
+function(adtool_repeat_on_cuda name)
+  if(ADTOOL_CUDA)
+    adtool_add_test(${name}_on_cuda COMMAND ${name} LABELS cuda)
+    set_property(TEST ${name}_on_cuda APPEND PROPERTY ENVIRONMENT AD_TEST_DEVICE=cuda)
+  endif()
+endfunction()
+
 # adtool_add_python_test(NAME script argument...), for a script that exits with 77 if it lacks PyTorch.
 function(adtool_add_python_test name script)
   cmake_path(ABSOLUTE_PATH script)

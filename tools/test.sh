@@ -6,7 +6,7 @@ source "$(dirname "$0")/setup.sh"
 usage() {
   cat <<'END'
 usage: tools/test.sh [option]... [-- CMake option...]
-  --long       also run the tests that take long
+  --long       also build the benchmarks, and run the tests that take long
   --strict     fail on a compiler warning, and when PyTorch is not to be had
   --published  also compare the published GPT-2 with transformers (downloads 550 MB)
   --llvm N     build against this version of LLVM, from 19 to 22, in build-llvmN/
@@ -15,13 +15,14 @@ END
 }
 
 folder=build
+long=OFF
 strict=OFF
 published=OFF
 options=()
 chosen=(--label-exclude long)
 while (($#)); do
   case $1 in
-    --long) chosen=() ;;
+    --long) chosen=() && long=ON ;;
     --strict) strict=ON ;;
     --published) published=ON ;;
     --llvm)
@@ -52,7 +53,8 @@ else
   echo "There is neither PyTorch nor micromamba to install it, so the comparisons with PyTorch will be skipped."
 fi
 
-configure "$folder" "-DADTOOL_WARNINGS_AS_ERRORS=$strict" "-DADTOOL_TEST_PUBLISHED=$published" "${options[@]}" "$@"
+configure "$folder" "-DADTOOL_WARNINGS_AS_ERRORS=$strict" "-DADTOOL_TEST_PUBLISHED=$published" \
+  "-DADTOOL_BUILD_OPTIMIZED=$long" "${options[@]}" "$@"
 cmake --build "$folder" --parallel "$(job_count)"
 
 heading "Testing"

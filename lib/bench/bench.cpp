@@ -1,12 +1,7 @@
 #include "adtool/bench/bench.h"
 
-#include <stdexcept>
-
-#include <llvm/Support/raw_ostream.h>
-
 #include "bench/programs.h"
 #include "verify/files.h"
-#include "verify/process.h"
 #include "verify/program_folder.h"
 
 namespace adtool::bench {
@@ -51,16 +46,7 @@ std::string bench(const Options& options) {
   const CheckPlan plan = plan_in(folder.path(), options);
   build_timer(plan);
   build_profiler(plan);
-
-  const fs::path report = folder.path() / "report";
-  const fs::path printed = folder.path() / "printed";
-  const Ending ending = run_program(command_for(folder.path() / kTimer, options, report), printed);
-  llvm::errs() << read_whole_file(printed);  // by static initialisers
-  if (ending.status < 0) throw std::runtime_error("the benchmark was ended by a signal: " + ending.signal);
-  if (ending.status != 0 || !fs::exists(report))
-    throw std::runtime_error("the benchmark ended with status " + std::to_string(ending.status) +
-                             " and no report");
-  return read_whole_file(report);
+  return run_for_report(folder.path() / kTimer, options, "the benchmark");
 }
 
 void write_program(const Options& options, const fs::path& folder) {

@@ -72,7 +72,7 @@ ChosenExamples choose_examples(const Assembly& assembly, const std::vector<std::
   }
   if (!chosen.entry_points.empty()) return chosen;
   throw std::runtime_error(
-      "there is no example to time, and inputs that adtool made would be too small to tell anything. Add "
+      "there is no example to run, and inputs that adtool made would be too small to tell anything. Add "
       "`inline auto large() { return std::tuple{/* the arguments of " +
       all.front().name +
       " */}; }` to the model, with a std::vector for a pointer, and give `--example large`");

@@ -1,14 +1,17 @@
 #include "bench/programs.h"
 
 #include <sstream>
+#include <stdexcept>
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/raw_ostream.h>
 
 #include "bench/examples.h"
 #include "verify/check_source.h"
 #include "verify/files.h"
 #include "verify/given_files.h"
 #include "verify/mirror.h"
+#include "verify/process.h"
 #include "verify/toolchain.h"
 
 namespace adtool::bench {
@@ -105,6 +108,14 @@ CheckPlan plan_judge(Assembly assembly, const std::vector<std::string>& examples
   return std::move(assembly.plan);
 }
 
+CheckPlan plan_memory_trace(Assembly assembly, const std::vector<std::string>& examples) {
+  const ChosenExamples chosen = choose_examples(assembly, examples);
+  write_copies(assembly.implementation.units, assembly.implementation.edits, assembly.plan,
+               [](const fs::path&, const Survey::File&) { return ""; });
+  write_main(assembly, chosen, "  return ad::detail::bench::run_memory_trace(argc, argv, setting);\n");
+  return std::move(assembly.plan);
+}
+
 void build_timer(const CheckPlan& timer) {
   build_as(timer, kTimer);
 }
@@ -128,6 +139,17 @@ std::vector<std::string> command_for(const fs::path& program, const Options& opt
   if (!subject.dtype.empty()) command.push_back("--dtype=" + subject.dtype);
   if (subject.json) command.emplace_back("--json");
   return command;
+}
+
+std::string run_for_report(const fs::path& program, const Options& options, const std::string& what) {
+  const fs::path report = program.parent_path() / "report";
+  const fs::path printed = program.parent_path() / "printed";
+  const Ending ending = run_program(command_for(program, options, report), printed);
+  llvm::errs() << read_whole_file(printed);  // by static initialisers
+  if (ending.status < 0) throw std::runtime_error(what + " was ended by a signal: " + ending.signal);
+  if (ending.status != 0 || !fs::exists(report))
+    throw std::runtime_error(what + " ended with status " + std::to_string(ending.status) + " and no report");
+  return read_whole_file(report);
 }
 
 }  // namespace adtool::bench

@@ -11,7 +11,7 @@ struct Names {
 
   std::string stem;
   std::string header = stem + ".ad.h", source = stem + ".ad.cpp";
-  std::string kernels = stem + ".ad.cu";  // of optimised code
+  std::string kernels = stem + ".ad.cu";       // of optimised code
   std::string sums = '.' + stem + ".ad.sums";  // of the generated files in a folder that is not ejected
 
   std::string header_base = header + ".base", source_base = source + ".base";

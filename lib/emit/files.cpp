@@ -153,7 +153,8 @@ Files emit(Module& module, const Output& output, const FileNames& names, bool ma
   const std::string include = "#include " + names.include + '\n';
   const std::string own_header = "#include \"" + names.header + "\"\n";
   const std::string copy = may_go_unused(module.copied_declarations + '\n');
-  files.header = opening + "#pragma once\n\n#include <ad/core.h>\n" + (output.calls_fused ? "#include <ad/fused.h>\n\n" : "\n");
+  files.header = opening + "#pragma once\n\n#include <ad/core.h>\n" +
+                 (output.calls_fused ? "#include <ad/fused.h>\n\n" : "\n");
   if (!is_header) {
     for (const std::string& each : module.includes) files.header += "#include " + each + '\n';
     files.header += '\n' + module.forward_declarations;
@@ -179,7 +180,8 @@ Files emit(Module& module, const Output& output, const FileNames& names, bool ma
   if (output.is_optimized) {
     const Entry& first = module.entries.front();
     const std::string name = identifier_from(first.function->scope + '_' + first.name) + "_kernels";
-    files.source.insert(opening.size(), kernel_bodies(output, name, private_fields) + "#ifndef AD_KERNELS_ONLY\n\n");
+    files.source.insert(opening.size(),
+                        kernel_bodies(output, name, private_fields) + "#ifndef AD_KERNELS_ONLY\n\n");
     files.source += "#endif  // AD_KERNELS_ONLY\n";
   }
   return files;

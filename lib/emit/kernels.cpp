@@ -14,7 +14,8 @@ std::string kernel_bodies(const Output& output, const std::string& name, Private
   for (const auto& kernel : output.kernels) {
     text += concat("\n// ", kernel->description, ".\nstruct ", kernel->name, " {");
     for (const Function* body : {kernel->forward, kernel->backward}) {
-      if (body != nullptr) text += "\ntemplate <class T>\nAD_KERNEL static " + print(*body, private_fields, false).definition;
+      if (body != nullptr)
+        text += "\ntemplate <class T>\nAD_KERNEL static " + print(*body, private_fields, false).definition;
     }
     text += "};\n";
     names += ", " + kernel->name;
@@ -28,7 +29,8 @@ std::string kernel_launches(const Output& output, PrivateFields& private_fields)
     text += '\n' + print(*kernel->plain, private_fields, false).definition;
     for (const Function* launch : {kernel->launch, kernel->launch_backward}) {
       if (launch != nullptr)
-        text += concat("\nAD_FUSION_OF(", kernel->plain->name, ")\n", print(*launch, private_fields, false).definition);
+        text += concat("\nAD_FUSION_OF(", kernel->plain->name, ")\n",
+                       print(*launch, private_fields, false).definition);
     }
   }
   return text;

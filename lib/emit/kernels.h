@@ -8,7 +8,8 @@
 
 namespace adtool::emit {
 
-// The part of the source that nvcc compiles too, and that needs nothing of the model. `name` is for AD_KERNELS.
+// The part of the source that nvcc compiles too, and that needs nothing of the model. `name` is for
+// AD_KERNELS.
 std::string kernel_bodies(const ir::Output& output, const std::string& name, PrivateFields& private_fields);
 
 // Their plain forms, and the functions that launch them.

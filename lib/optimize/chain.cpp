@@ -10,7 +10,9 @@ std::vector<int> Chain::inputs() const {
   for (int id = 0; id < std::ssize(nodes); ++id) {
     if (nodes[id].is_input()) ids.push_back(id);
   }
-  std::ranges::stable_sort(ids, {}, [&](int id) { return nodes[id].is_active ? 0 : nodes[id].kind == Kind::kNumber ? 2 : 1; });
+  std::ranges::stable_sort(ids, {}, [&](int id) {
+    return nodes[id].is_active ? 0 : nodes[id].kind == Kind::kNumber ? 2 : 1;
+  });
   return ids;
 }
 

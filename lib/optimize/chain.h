@@ -35,7 +35,9 @@ struct Node {
   bool is_active = false;
   std::shared_ptr<const ir::Origin> origin = {};
 
-  [[nodiscard]] bool is_input() const { return kind == Kind::kTensor || kind == Kind::kNumber || kind == Kind::kChunks; }
+  [[nodiscard]] bool is_input() const {
+    return kind == Kind::kTensor || kind == Kind::kNumber || kind == Kind::kChunks;
+  }
 };
 
 // Each node comes after its operands.

@@ -17,8 +17,8 @@ struct Context {
   Changes& changes;
   Library library{module};
 
-  void decide(const ir::Function& function, ir::Decision::Kind kind, ir::SourceLocation where, std::string subject,
-              std::string reason) {
+  void decide(const ir::Function& function, ir::Decision::Kind kind, ir::SourceLocation where,
+              std::string subject, std::string reason) {
     changes.decisions[&function].push_back({kind, where, nullptr, std::move(subject), std::move(reason)});
     if (kind == ir::Decision::Kind::kFused) changes.rewritten.insert(&function);
   }
@@ -30,7 +30,8 @@ struct Subject {
   std::vector<const analysis::Instance*> instances = {};
 
   [[nodiscard]] bool is_active(const ir::ExprPtr& expr) const {
-    return std::ranges::any_of(instances, [&](const analysis::Instance* each) { return each->is_active(expr); });
+    return std::ranges::any_of(instances,
+                               [&](const analysis::Instance* each) { return each->is_active(expr); });
   }
 };
 

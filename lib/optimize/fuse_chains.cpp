@@ -42,8 +42,10 @@ std::string stem_of(const Function& function, const Group& group, const Block& b
   }
   if (!stem.empty()) return stem;
   const Variable* result = group.results.back().variable;
-  const Statement& user = block[std::min(group.members.back() + (result != nullptr ? 1 : 0), block.size() - 1)];
-  const bool passes_it_on = result == nullptr || (user.value && !is_call(user.value) && mentions(user.value, result));
+  const Statement& user =
+      block[std::min(group.members.back() + (result != nullptr ? 1 : 0), block.size() - 1)];
+  const bool passes_it_on =
+      result == nullptr || (user.value && !is_call(user.value) && mentions(user.value, result));
   if (passes_it_on && user.kind == StatementKind::kReturn) return function.name;
   if (passes_it_on && destination(user)) return describe(destination(user));
   return function.name + '_' + group.chain.nodes[group.chain.outputs.back()].name;
@@ -53,12 +55,15 @@ std::string stem_of(const Function& function, const Group& group, const Block& b
 std::string signature_of(const Chain& chain) {
   std::string text;
   for (const Node& node : chain.nodes) {
-    text += concat(std::to_string(static_cast<int>(node.kind)), node.is_active ? 'a' : 'c', node.operation.name,
-                   node.operation.drops_dim ? "-" : "", ' ', std::to_string(node.dim), ' ', std::to_string(node.piece));
+    text += concat(std::to_string(static_cast<int>(node.kind)), node.is_active ? 'a' : 'c',
+                   node.operation.name, node.operation.drops_dim ? "-" : "", ' ', std::to_string(node.dim),
+                   ' ', std::to_string(node.piece));
     if (node.kind == Kind::kChunks) text += spell(node.call->type);
     if (node.kind == Kind::kNumber) text += spell(node.value->type);
     if (node.kind == Kind::kConstant)
-      for_each_node(node.value, [&](const ExprPtr& part) { text += concat('(', std::to_string(part->operands.size()), part->text); });
+      for_each_node(node.value, [&](const ExprPtr& part) {
+        text += concat('(', std::to_string(part->operands.size()), part->text);
+      });
     for (const int operand : node.operands) text += ' ' + std::to_string(operand);
     text += ';';
   }
@@ -98,12 +103,14 @@ class Fuser {
     const int by_kernel = count_kept(chain, reads.by_kernel, true);
     std::string obstacle;
     if (module_.is_header && module_.has_file_state) {
-      obstacle = "the model has a static variable, so its derivatives are in a header, which nvcc does not compile";
+      obstacle =
+          "the model has a static variable, so its derivatives are in a header, which nvcc does not compile";
     } else if (chain.outputs.size() > kMostOutputs) {
-      obstacle = concat("later code needs ", std::to_string(chain.outputs.size()), " of their results, and a kernel has at most ",
-                        std::to_string(kMostOutputs));
+      obstacle = concat("later code needs ", std::to_string(chain.outputs.size()),
+                        " of their results, and a kernel has at most ", std::to_string(kMostOutputs));
     } else if (by_kernel > by_rules + 1) {
-      obstacle = concat("a kernel would save ", std::to_string(by_kernel), " tensors, and their rules save ", std::to_string(by_rules));
+      obstacle = concat("a kernel would save ", std::to_string(by_kernel), " tensors, and their rules save ",
+                        std::to_string(by_rules));
     } else {
       return true;
     }
@@ -120,13 +127,15 @@ class Fuser {
       if (!reads.by_kernel[id]) continue;
       if (node.kind == Kind::kTensor || node.kind == Kind::kChunks) read.push_back(node.name);
       if (node.kind == Kind::kOperation && reads.by_rules[id] && node.is_named) {
-        context_.decide(function, Decision::Kind::kRecomputed, node.origin ? node.origin->where : where, '\'' + node.name + '\'',
+        context_.decide(function, Decision::Kind::kRecomputed, node.origin ? node.origin->where : where,
+                        '\'' + node.name + '\'',
                         launcher.backward_rules[0].spelling + " has its operands in registers");
       }
     }
     context_.decide(function, Decision::Kind::kFused, where,
                     concat(std::to_string(count_operators(chain)), " operators into ", launcher.name),
-                    "one kernel in each pass, and the backward one reads " + (read.empty() ? "only its seeds" : listed(read)));
+                    "one kernel in each pass, and the backward one reads " +
+                        (read.empty() ? "only its seeds" : listed(read)));
   }
 
   // All the source's statements, for the comment in the backward pass.
@@ -134,18 +143,21 @@ class Fuser {
     std::vector<const Origin*> origins;
     for (const std::size_t member : group.members) {
       const Origin* origin = block[member].origin.get();
-      if (origin != nullptr && !origin->text.empty() && std::ranges::count(origins, origin) == 0) origins.push_back(origin);
+      if (origin != nullptr && !origin->text.empty() && std::ranges::count(origins, origin) == 0)
+        origins.push_back(origin);
     }
     if (origins.size() < 2) return block[group.members.back()].origin;
     const std::string between = origins.size() > 2 ? " ... " : " ";
-    return std::make_shared<Origin>(Origin{origins.front()->text + between + origins.back()->text, origins.back()->where});
+    return std::make_shared<Origin>(
+        Origin{origins.front()->text + between + origins.back()->text, origins.back()->where});
   }
 
   ExprPtr squeezed(const ExprPtr& value, SourceLocation where) {
     Library& library = context_.library;
     if (squeeze_ == nullptr) {
-      squeeze_ = library.with_rule("ad::squeeze", {library.tensor_parameter("x", value->type), module_.parameter("dims", int_type())},
-                                   value->type, "ad::squeeze_backward", {"spec:x", "d_result", "d_x"});
+      squeeze_ = library.with_rule(
+          "ad::squeeze", {library.tensor_parameter("x", value->type), module_.parameter("dims", int_type())},
+          value->type, "ad::squeeze_backward", {"spec:x", "d_result", "d_x"});
     }
     return Library::call(squeeze_, {value, integer(-1)}, where);
   }
@@ -157,7 +169,9 @@ class Fuser {
     chain.stem = stem_of(function, group, block);
     const Function*& launcher = launchers_[signature_of(chain)];
     if (launcher == nullptr)
-      launcher = write_kernel(context_, chain, concat(std::to_string(count_operators(chain)), " operators of ", function.display));
+      launcher =
+          write_kernel(context_, chain,
+                       concat(std::to_string(count_operators(chain)), " operators of ", function.display));
     explain(function, chain, *launcher, where);
 
     std::vector<ExprPtr> arguments;
@@ -166,7 +180,8 @@ class Fuser {
     Block out;
     ExprPtr whole = call;
     if (group.results.size() > 1 || chain.nodes[chain.outputs[0]].operation.drops_dim) {
-      out.push_back(declare(module_.temporary(chain.stem + (chain.outputs.size() > 1 ? "" : "_out"), call->type), call));
+      out.push_back(declare(
+          module_.temporary(chain.stem + (chain.outputs.size() > 1 ? "" : "_out"), call->type), call));
       whole = use(out.back().variable);
     }
     for (const Group::Result& result : group.results) {
@@ -181,7 +196,8 @@ class Fuser {
         out.push_back(last);
         out.back().value = value;
       } else {
-        out.push_back(result.is_declared ? declare(result.variable, value) : assign(use(result.variable), value));
+        out.push_back(result.is_declared ? declare(result.variable, value)
+                                         : assign(use(result.variable), value));
       }
     }
     const std::shared_ptr<const Origin> origin = origin_of(group, block);

@@ -19,16 +19,18 @@ struct Signature {
 
 const std::map<std::string, Signature> kFused = {
     {"matmul", {"a b", "a b d_result d_a d_b"}},
-    {"linear", {"x weight bias addend", "x weight spec:bias spec:addend d_result d_x d_weight d_bias d_addend"}},
+    {"linear",
+     {"x weight bias addend", "x weight spec:bias spec:addend d_result d_x d_weight d_bias d_addend"}},
     {"linear_relu", {"x weight bias", "x weight spec:bias result d_result d_x d_weight d_bias"}},
     {"feed_forward",
      {"x weight_1 bias_1 weight_2 bias_2 addend",
-      "x weight_1 spec:bias_1 weight_2 spec:bias_2 spec:addend saved d_result d_x d_weight_1 d_bias_1 d_weight_2 "
+      "x weight_1 spec:bias_1 weight_2 spec:bias_2 spec:addend saved d_result d_x d_weight_1 d_bias_1 "
+      "d_weight_2 "
       "d_bias_2 d_addend",
       "ad::fused::FeedForwardSaved"}},
     {"linear_cross_entropy",
-     {"x weight bias target ignore_index reduction", "x weight spec:bias target saved d_result d_x d_weight d_bias",
-      "ad::fused::LinearCrossEntropySaved"}}};
+     {"x weight bias target ignore_index reduction",
+      "x weight spec:bias target saved d_result d_x d_weight d_bias", "ad::fused::LinearCrossEntropySaved"}}};
 
 std::vector<std::string> words(const char* text) {
   std::istringstream stream(text);
@@ -148,7 +150,8 @@ class Products {
   void absorb(const ExprPtr& value, Statement& statement) {
     const auto source = std::ranges::find(out_, value->variable, &Statement::variable);
     if (source->origin && statement.origin && !statement.origin->text.starts_with(source->origin->text))
-      statement.origin = std::make_shared<Origin>(Origin{source->origin->text + ' ' + statement.origin->text, statement.origin->where});
+      statement.origin = std::make_shared<Origin>(
+          Origin{source->origin->text + ' ' + statement.origin->text, statement.origin->where});
     out_.erase(source);
   }
 
@@ -181,7 +184,8 @@ class Products {
       return known->second;
     const std::size_t last = body->second.size() - 2;
     int returns = 0;
-    for_each_statement(body->second, [&](const Statement& each) { returns += each.kind == StatementKind::kReturn ? 1 : 0; });
+    for_each_statement(
+        body->second, [&](const Statement& each) { returns += each.kind == StatementKind::kReturn ? 1 : 0; });
     const Variable* addend = context_.library.tensor_parameter("addend", tensor);
     const ExprPtr sum = returns == 1 ? with_addend(body->second[last].value, named(addend)) : nullptr;
     if (!sum) return nullptr;
@@ -202,7 +206,9 @@ class Products {
       const ExprPtr source = source_of(terms[side]);
       const ExprPtr sum = is_handle(terms[side]->type) ? with_addend(source, other) : nullptr;
       if (!sum) continue;
-      note(statement, "the sum into " + (source->callee->has_body ? "the last product of " + source->callee->display : "its product"),
+      note(statement,
+           "the sum into " +
+               (source->callee->has_body ? "the last product of " + source->callee->display : "its product"),
            "the product adds '" + describe(other) + "' before it stores its result");
       statement.value = sum;
       return absorb(terms[side], statement);
@@ -220,7 +226,8 @@ class Products {
     const ExprPtr first = source_of(hidden);
     if (!lacks_addend(first, "linear")) return;
     statement.value = fused("feed_forward", joined(arguments_of(first), 3, statement.value), call);
-    note(statement, "the GELU into the products around it", "the first applies it, and the second's backward product its derivative");
+    note(statement, "the GELU into the products around it",
+         "the first applies it, and the second's backward product its derivative");
     absorb(x, statement);
     absorb(hidden, statement);
   }

@@ -24,7 +24,8 @@ constexpr std::size_t kMostPieces = 8;
 bool is_written_out(const ExprPtr& expr) {
   return !any_node(expr, [](const ExprPtr& node) {
     if (node->kind == ExprKind::kCast) return !node->text.empty();
-    if (node->kind != ExprKind::kLiteral) return node->kind != ExprKind::kUnary && node->kind != ExprKind::kBinary;
+    if (node->kind != ExprKind::kLiteral)
+      return node->kind != ExprKind::kUnary && node->kind != ExprKind::kBinary;
     if (node->type->is_enumeration) return !node->text.starts_with("ad::");
     return (std::isdigit(static_cast<unsigned char>(node->text[0])) == 0 && node->text[0] != '.') ||
            node->text.find('_') != std::string::npos;
@@ -62,8 +63,13 @@ struct Open {
 
 class Finder {
  public:
-  Finder(const Subject& subject, const Block& block, const std::set<const Variable*>& exposed, std::set<std::size_t>& barred)
-      : subject_(subject), block_(block), exposed_(exposed), barred_(barred), mentions_(count_mentions(block)) {}
+  Finder(const Subject& subject, const Block& block, const std::set<const Variable*>& exposed,
+         std::set<std::size_t>& barred)
+      : subject_(subject),
+        block_(block),
+        exposed_(exposed),
+        barred_(barred),
+        mentions_(count_mentions(block)) {}
 
   std::vector<Group> run() {
     for (std::size_t i = 0; i < block_.size(); ++i) {
@@ -75,7 +81,9 @@ class Finder {
       } else {
         Mentions mentioned;
         count_mentions(block_[i], mentioned);
-        close_if([&](const Open& open) { return has_any(open, mentioned) || !leaves_alone(block_[i], open.read, exposed_); });
+        close_if([&](const Open& open) {
+          return has_any(open, mentioned) || !leaves_alone(block_[i], open.read, exposed_);
+        });
       }
     }
     close_if([](const Open&) { return true; });
@@ -94,30 +102,37 @@ class Finder {
     const auto found = open.values.find(variable_of(is_piece ? place->operands[0] : place));
     if (found == open.values.end() || !is_handle(place->type)) return -1;
     const Node& node = nodes_[found->second];
-    if (is_piece) return std::cmp_less(index, node.call->type->length) ? found->second + 1 + static_cast<int>(index) : -1;
+    if (is_piece)
+      return std::cmp_less(index, node.call->type->length) ? found->second + 1 + static_cast<int>(index) : -1;
     return node.kind == Kind::kJoined || node.operation.drops_dim ? -1 : found->second;
   }
 
   [[nodiscard]] const Open* holder_of(const ExprPtr& place) const {
-    const auto found = std::ranges::find_if(open_, [&](const Open& open) { return value_at(open, place) >= 0; });
+    const auto found =
+        std::ranges::find_if(open_, [&](const Open& open) { return value_at(open, place) >= 0; });
     return found != open_.end() ? &*found : nullptr;
   }
 
   [[nodiscard]] const Variable* variable_set_by(const Statement& statement) const {
     if (statement.kind == StatementKind::kDeclare) return statement.variable;
     const Variable* target = statement.target ? statement.target->variable : nullptr;
-    return target != nullptr && target->storage == Storage::kLocal && !target->is_static && !exposed_.contains(target) ? target : nullptr;
+    return target != nullptr && target->storage == Storage::kLocal && !target->is_static &&
+                   !exposed_.contains(target)
+               ? target
+               : nullptr;
   }
 
   [[nodiscard]] std::optional<Step> naming_of(const Statement& statement) const {
     const Variable* variable = statement.value ? variable_set_by(statement) : nullptr;
-    const bool is_plain = statement.kind == StatementKind::kDeclare ? statement.op != "&" && !statement.variable->is_static
-                                                                    : statement.kind == StatementKind::kAssign && statement.op == "=";
+    const bool is_plain = statement.kind == StatementKind::kDeclare
+                              ? statement.op != "&" && !statement.variable->is_static
+                              : statement.kind == StatementKind::kAssign && statement.op == "=";
     if (variable == nullptr || !is_plain || !is_handle(named(variable)->type)) return std::nullopt;
     const ExprPtr source = variable->is_reference ? deref(statement.value) : without_move(statement.value);
     const Variable* root = is_place(source) ? root_variable(source) : nullptr;
     // A reference would follow later assignments.
-    const bool is_fixed = !variable->is_reference || source->kind == ExprKind::kElement || (root != nullptr && root->is_temporary);
+    const bool is_fixed = !variable->is_reference || source->kind == ExprKind::kElement ||
+                          (root != nullptr && root->is_temporary);
     if (!is_place(source) || !is_fixed || holder_of(source) == nullptr) return std::nullopt;
     return Step{std::nullopt, {source}, variable};
   }
@@ -130,15 +145,17 @@ class Finder {
     if (std::optional<Operation> operation = operation_of(call)) {
       for (const std::size_t index : operation->arguments) arguments.push_back(argument(call, index));
       node.operation = std::move(*operation);
-    } else if (operator_of(call) == "chunk" && call->type->kind == TypeKind::kArray && call->type->length <= kMostPieces &&
-               statement.kind == StatementKind::kDeclare && signed_value(argument(call, 1), node.dim)) {
+    } else if (operator_of(call) == "chunk" && call->type->kind == TypeKind::kArray &&
+               call->type->length <= kMostPieces && statement.kind == StatementKind::kDeclare &&
+               signed_value(argument(call, 1), node.dim)) {
       node.kind = Kind::kChunks;
       arguments = {argument(call, 0)};
     }
     const auto can_pass = [&](const ExprPtr& each) {
       return is_pure(each) && (is_handle(each->type) ? is_place(each) : !subject_.is_active(each));
     };
-    if (arguments.empty() || !std::ranges::all_of(arguments, can_pass) || (statement.target && !is_pure(statement.target)))
+    if (arguments.empty() || !std::ranges::all_of(arguments, can_pass) ||
+        (statement.target && !is_pure(statement.target)))
       return std::nullopt;
     return Step{std::move(node), std::move(arguments), variable_set_by(statement)};
   }
@@ -148,8 +165,9 @@ class Finder {
     const Statement& list = block_[i];
     const ExprPtr call = i + 1 < block_.size() ? own_call(block_[i + 1]) : nullptr;
     Node node{.kind = Kind::kJoined, .call = call};
-    if (operator_of(call) != "cat" || list.kind != StatementKind::kDeclare || argument(call, 0)->variable != list.variable ||
-        !list.value || list.value->kind != ExprKind::kConstruct || mentions_.at(list.variable) != 1 ||
+    if (operator_of(call) != "cat" || list.kind != StatementKind::kDeclare ||
+        argument(call, 0)->variable != list.variable || !list.value ||
+        list.value->kind != ExprKind::kConstruct || mentions_.at(list.variable) != 1 ||
         !signed_value(argument(call, 1), node.dim) || list.value->operands.empty() ||
         (block_[i + 1].target && !is_pure(block_[i + 1].target)))
       return std::nullopt;
@@ -157,7 +175,8 @@ class Finder {
     std::ranges::transform(list.value->operands, std::back_inserter(pieces), without_move);
     const Open* open = holder_of(pieces[0]);
     const auto is_alike = [&](int id) {
-      return nodes_[id].kind == Kind::kChunks && nodes_[id].dim == node.dim && nodes_[id].call->type->length == pieces.size();
+      return nodes_[id].kind == Kind::kChunks && nodes_[id].dim == node.dim &&
+             nodes_[id].call->type->length == pieces.size();
     };
     if (open == nullptr || std::ranges::none_of(open->inputs, is_alike) ||
         !std::ranges::all_of(pieces, [&](const ExprPtr& each) { return holder_of(each) == open; }))
@@ -170,7 +189,8 @@ class Finder {
   std::vector<const Open*> make_way(const Step& step, const Statement& statement) {
     const bool cuts = step.node && step.node->kind == Kind::kChunks;
     const auto feeds = [&](const Open& open) {
-      return std::ranges::any_of(step.arguments, [&](const ExprPtr& each) { return value_at(open, each) >= 0; });
+      return std::ranges::any_of(step.arguments,
+                                 [&](const ExprPtr& each) { return value_at(open, each) >= 0; });
     };
     close_if([&](const Open& open) {
       Mentions needed;
@@ -178,7 +198,8 @@ class Finder {
         if (cuts || value_at(open, each) < 0) count_mentions(evaluate(each), needed);
       }
       if (step.variable == nullptr && statement.target) count_mentions(evaluate(statement.target), needed);
-      const bool is_overtaken = step.variable == nullptr || open.values.contains(step.variable) || open.read.contains(step.variable);
+      const bool is_overtaken = step.variable == nullptr || open.values.contains(step.variable) ||
+                                open.read.contains(step.variable);
       return has_any(open, needed) || (is_overtaken && !feeds(open));
     });
     std::vector<const Open*> sources;
@@ -218,7 +239,10 @@ class Finder {
     if (node.kind == Kind::kChunks) {
       const int whole = add_input(open, step.arguments[0], node, position);
       for (std::size_t i = 0; i < node.call->type->length; ++i) {
-        add_node({.kind = Kind::kPiece, .operands = {whole}, .piece = i, .name = nodes_[whole].name + '_' + std::to_string(i),
+        add_node({.kind = Kind::kPiece,
+                  .operands = {whole},
+                  .piece = i,
+                  .name = nodes_[whole].name + '_' + std::to_string(i),
                   .is_active = nodes_[whole].is_active},
                  position);
       }
@@ -226,9 +250,12 @@ class Finder {
     }
     for (const ExprPtr& each : step.arguments) {
       int id = value_at(open, each);
-      const Kind kind = is_handle(each->type) ? Kind::kTensor : is_written_out(each) ? Kind::kConstant : Kind::kNumber;
+      const Kind kind = is_handle(each->type)  ? Kind::kTensor
+                        : is_written_out(each) ? Kind::kConstant
+                                               : Kind::kNumber;
       if (id < 0) id = add_input(open, each, {.kind = kind}, position);
-      node.is_active = node.is_active || (nodes_[id].is_active && is_differentiable(node.operation, node.operands.size()));
+      node.is_active =
+          node.is_active || (nodes_[id].is_active && is_differentiable(node.operation, node.operands.size()));
       node.operands.push_back(id);
     }
     node.name = describe(node.call);
@@ -280,7 +307,8 @@ class Finder {
     }
   }
 
-  // Copies the nodes into the chain, with all that they need, and returns where each went. Equal inputs become one.
+  // Copies the nodes into the chain, with all that they need, and returns where each went. Equal inputs
+  // become one.
   std::map<int, int> collect(std::vector<int> rest, Chain& chain) const {
     std::map<int, int> copies;
     std::set<int> needed;
@@ -314,14 +342,17 @@ class Finder {
       if (!is_declared || (total != mentions_.end() && total->second > own[variable]))
         group.results.push_back({id, variable, is_declared});
     }
-    std::ranges::sort(group.results, {}, [](const Group::Result& each) { return std::pair(each.node, each.variable->name); });
+    std::ranges::sort(group.results, {},
+                      [](const Group::Result& each) { return std::pair(each.node, each.variable->name); });
     if (open.stored >= 0) group.results.push_back({open.stored, nullptr, false});
 
     bool is_possible = !group.results.empty();
     for (const Group::Result& result : group.results) {
       const Node& node = nodes_[result.node];
       const bool is_computed = node.kind == Kind::kOperation || node.kind == Kind::kJoined;
-      if (is_computed && node.is_active && (result.variable == nullptr || (!result.variable->is_reference && subject_.is_active(use(result.variable)))))
+      if (is_computed && node.is_active &&
+          (result.variable == nullptr ||
+           (!result.variable->is_reference && subject_.is_active(use(result.variable)))))
         continue;
       bar(result.node);
       is_possible = false;
@@ -333,7 +364,8 @@ class Finder {
     for (Group::Result& result : group.results) {
       group.chain.tensor = nodes_[result.node].call->type;
       result.node = copies.at(result.node);
-      if (std::ranges::count(group.chain.outputs, result.node) == 0) group.chain.outputs.push_back(result.node);
+      if (std::ranges::count(group.chain.outputs, result.node) == 0)
+        group.chain.outputs.push_back(result.node);
     }
     groups_.push_back(std::move(group));
   }
@@ -351,7 +383,8 @@ class Finder {
 
 }  // namespace
 
-std::vector<Group> find_groups(const Subject& subject, const Block& block, const std::set<const Variable*>& exposed) {
+std::vector<Group> find_groups(const Subject& subject, const Block& block,
+                               const std::set<const Variable*>& exposed) {
   constexpr int kMostRounds = 8;
   std::set<std::size_t> barred;
   for (int round = 1;; ++round) {

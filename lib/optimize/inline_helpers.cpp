@@ -18,7 +18,8 @@ bool is_element_wise(const Statement& statement) {
 // Straight-line code that does nothing with tensors but name them and apply such operators.
 bool is_helper(const Function& function) {
   const auto is_simple = [](const Statement& each) {
-    const bool only_names = each.kind == StatementKind::kDeclare && !each.variable->is_static && !each.variable->type->has_destructor &&
+    const bool only_names = each.kind == StatementKind::kDeclare && !each.variable->is_static &&
+                            !each.variable->type->has_destructor &&
                             !any_node(each.value, [](const ExprPtr& node) {
                               return is_call(node) && (holds_handles(node->type) || !is_pure(node));
                             });
@@ -27,10 +28,12 @@ bool is_helper(const Function& function) {
   };
   // The mark on a parameter would be lost.
   const auto is_input = [](const Variable* each) {
-    return !each->is_constant && (each->is_reference ? each->type->const_element : !holds_pointers(each->type));
+    return !each->is_constant &&
+           (each->is_reference ? each->type->const_element : !holds_pointers(each->type));
   };
-  return function.is_transparent() && !function.is_checkpointed && is_handle(function.result) && !function.body.empty() &&
-         function.body.size() <= kLongestHelper && function.body.back().kind == StatementKind::kReturn &&
+  return function.is_transparent() && !function.is_checkpointed && is_handle(function.result) &&
+         !function.body.empty() && function.body.size() <= kLongestHelper &&
+         function.body.back().kind == StatementKind::kReturn &&
          std::ranges::count(function.body, StatementKind::kReturn, &Statement::kind) == 1 &&
          std::ranges::all_of(function.body, is_simple) && std::ranges::all_of(function.parameters, is_input);
 }
@@ -38,9 +41,12 @@ bool is_helper(const Function& function) {
 bool calls_helper(const Statement& statement) {
   const ExprPtr call = own_call(statement);
   const auto is_plain = [](const ExprPtr& operand) {
-    return operand->kind == ExprKind::kAddressOf ? is_place(operand->operands[0]) && is_pure(operand) : !any_node(operand, [](const ExprPtr& node) { return is_call(node) && !is_pure(node); });
+    return operand->kind == ExprKind::kAddressOf
+               ? is_place(operand->operands[0]) && is_pure(operand)
+               : !any_node(operand, [](const ExprPtr& node) { return is_call(node) && !is_pure(node); });
   };
-  return call && call->callee != nullptr && is_helper(*call->callee) && std::ranges::all_of(call->operands, is_plain);
+  return call && call->callee != nullptr && is_helper(*call->callee) &&
+         std::ranges::all_of(call->operands, is_plain);
 }
 
 Block expanded(Module& module, const Statement& statement) {
@@ -50,9 +56,12 @@ Block expanded(Module& module, const Statement& statement) {
   for (std::size_t i = 0; i < helper.parameters.size(); ++i) {
     const Variable* parameter = helper.parameters[i];
     const ExprPtr& operand = statement.value->operands[i];
-    const bool is_number = !parameter->is_reference && parameter->type->is_trivial && operand->kind == ExprKind::kLiteral &&
-                           operand->type == parameter->type && !find_exposed(helper.body).contains(parameter) &&
-                           std::ranges::none_of(helper.body, [&](const Statement& each) { return each.target && mentions(each.target, parameter); });
+    const bool is_number = !parameter->is_reference && parameter->type->is_trivial &&
+                           operand->kind == ExprKind::kLiteral && operand->type == parameter->type &&
+                           !find_exposed(helper.body).contains(parameter) &&
+                           std::ranges::none_of(helper.body, [&](const Statement& each) {
+                             return each.target && mentions(each.target, parameter);
+                           });
     if (!parameter->is_reference && !is_number) {
       out.push_back(declare(module.temporary(parameter->name, parameter->type), operand));
       out.back().origin = statement.origin;
@@ -89,8 +98,9 @@ void inline_helpers(Context& context, Function& function) {
     for (std::size_t i = 0; i < block.size(); ++i) {
       const ExprPtr to = is_call_of_helper[i] ? destination(block[i]) : nullptr;
       const bool has_neighbour =
-          is_call_of_helper[i] && ((to && taken.contains(to->variable)) ||
-                                   any_node(block[i].value, [&](const ExprPtr& node) { return made.contains(node->variable); }));
+          is_call_of_helper[i] &&
+          ((to && taken.contains(to->variable)) ||
+           any_node(block[i].value, [&](const ExprPtr& node) { return made.contains(node->variable); }));
       append(out, has_neighbour ? expanded(context.module, block[i]) : Block{std::move(block[i])});
     }
     block = std::move(out);

@@ -35,8 +35,9 @@ void tidy(Block& body) {
       return found != folded.end() ? found->second : nullptr;
     });
     const bool is_temporary = statement.kind == StatementKind::kDeclare && statement.variable->is_temporary;
-    if (is_temporary && (is_place(statement.value) ||
-                         (mentions[statement.variable] == 1 && size_of_expression(statement.value) <= kLongestFolded))) {
+    if (is_temporary &&
+        (is_place(statement.value) ||
+         (mentions[statement.variable] == 1 && size_of_expression(statement.value) <= kLongestFolded))) {
       folded[statement.variable] = statement.value;
     } else {
       body.push_back(std::move(statement));
@@ -67,7 +68,8 @@ class Writer {
         chain_(chain),
         inputs_(chain.inputs()),
         element_(library_.opaque("T")),
-        result_(chain.outputs.size() == 1 ? chain.tensor : library_.array(chain.tensor, chain.outputs.size())) {
+        result_(chain.outputs.size() == 1 ? chain.tensor
+                                          : library_.array(chain.tensor, chain.outputs.size())) {
     // The verifier finds an adjoint by its operand's name, so these names must need no change.
     std::set<std::string> taken = {"result", "saved", "row", "T", "Tensor", "ad", "std"};
     for (const int id : inputs_) {
@@ -90,7 +92,8 @@ class Writer {
     kernel.forward = forward_body();
     kernel.backward = backward_body();
     kernel.plain = plain_form(module_.claim_name("plain_" + stem));
-    return launches(kernel, module_.claim_name("fused_" + stem), module_.claim_name("fused_" + stem + "_backward"));
+    return launches(kernel, module_.claim_name("fused_" + stem),
+                    module_.claim_name("fused_" + stem + "_backward"));
   }
 
  private:
@@ -115,15 +118,16 @@ class Writer {
 
   // As a body takes an input or an output.
   const Type* type_in_body(const Node& each) {
-    if (each.kind == Kind::kNumber) return each.value->type->is_enumeration ? library_.opaque("ad::DType") : double_type();
+    if (each.kind == Kind::kNumber)
+      return each.value->type->is_enumeration ? library_.opaque("ad::DType") : double_type();
     if (each.kind != Kind::kChunks && each.kind != Kind::kJoined) return element_;
     const std::size_t pieces = each.kind == Kind::kChunks ? each.call->type->length : each.operands.size();
-    return module_.add(Type{
-        .kind = TypeKind::kArray,
-        .spelling = concat("ad::kernel::Chunks<T, ", std::to_string(pieces), ", ", std::to_string(each.dim), '>'),
-        .wrapper = "ad::kernel::Chunks",
-        .element = element_,
-        .length = pieces});
+    return module_.add(Type{.kind = TypeKind::kArray,
+                            .spelling = concat("ad::kernel::Chunks<T, ", std::to_string(pieces), ", ",
+                                               std::to_string(each.dim), '>'),
+                            .wrapper = "ad::kernel::Chunks",
+                            .element = element_,
+                            .length = pieces});
   }
 
   [[nodiscard]] std::string own_name(const Node& each) const {
@@ -131,7 +135,9 @@ class Writer {
     return (std::ranges::any_of(names_, is_same) ? "new_" : "") + each.name;
   }
 
-  [[nodiscard]] std::string output_name(int id) const { return node(id).is_named ? own_name(node(id)) : "result"; }
+  [[nodiscard]] std::string output_name(int id) const {
+    return node(id).is_named ? own_name(node(id)) : "result";
+  }
 
   [[nodiscard]] Values around(const Node& each) const {
     Values values{element_, row_, {}};
@@ -152,7 +158,8 @@ class Writer {
       values_[id] = use(body->parameters.back());
     }
     for (const int id : stores ? chain_.outputs : std::vector<int>()) {
-      body->parameters.push_back(module_.reference(output_name(id), type_in_body(node(id)), false, Storage::kParameter));
+      body->parameters.push_back(
+          module_.reference(output_name(id), type_in_body(node(id)), false, Storage::kParameter));
       values_[id] = named(body->parameters.back());
     }
     for (int id = 0; id < count(); ++id) {
@@ -173,7 +180,9 @@ class Writer {
     return body;
   }
 
-  static ExprPtr piece(const ExprPtr& chunks, std::size_t i) { return element(chunks, integer(static_cast<std::int64_t>(i))); }
+  static ExprPtr piece(const ExprPtr& chunks, std::size_t i) {
+    return element(chunks, integer(static_cast<std::int64_t>(i)));
+  }
 
   const Function* forward_body() {
     Function* body = start_body("forward", true);
@@ -185,14 +194,17 @@ class Writer {
     Function* body = start_body("backward", false);
     std::vector<std::vector<ExprPtr>> terms(count());
     for (const int id : chain_.outputs) {
-      const bool is_read_again = std::ranges::any_of(chain_.nodes, [&](const Node& each) { return std::ranges::count(each.operands, id) > 0; });
-      body->parameters.push_back(module_.parameter("d_" + output_name(id) + (is_read_again ? "_out" : ""), type_in_body(node(id))));
+      const bool is_read_again = std::ranges::any_of(
+          chain_.nodes, [&](const Node& each) { return std::ranges::count(each.operands, id) > 0; });
+      body->parameters.push_back(
+          module_.parameter("d_" + output_name(id) + (is_read_again ? "_out" : ""), type_in_body(node(id))));
       terms[id].push_back(use(body->parameters.back()));
     }
     std::map<int, ExprPtr> adjoints;
     for (const int id : inputs_) {
       if (!node(id).is_active) break;
-      body->parameters.push_back(module_.reference("d_" + names_[id], type_in_body(node(id)), false, Storage::kParameter));
+      body->parameters.push_back(
+          module_.reference("d_" + names_[id], type_in_body(node(id)), false, Storage::kParameter));
       adjoints[id] = named(body->parameters.back());
     }
     Block stores;
@@ -202,7 +214,9 @@ class Writer {
       ExprPtr adjoint = sum_of(element_, terms[id]);
       if (each.kind == Kind::kTensor || each.kind == Kind::kPiece) {
         const bool is_piece = each.kind == Kind::kPiece;
-        stores.insert(stores.begin(), assign(is_piece ? piece(adjoints[each.operands[0]], each.piece) : adjoints[id], adjoint));
+        stores.insert(
+            stores.begin(),
+            assign(is_piece ? piece(adjoints[each.operands[0]], each.piece) : adjoints[id], adjoint));
         continue;
       }
       const bool is_negated = !each.is_named && adjoint->kind == ExprKind::kUnary;
@@ -216,7 +230,8 @@ class Writer {
       values.adjoint = adjoint;
       for (std::size_t i = 0; i < each.operands.size(); ++i) {
         if (!node(each.operands[i]).is_active || !is_differentiable(each.operation, i)) continue;
-        const ExprPtr term = each.kind == Kind::kJoined ? piece(adjoint, i) : term_of(each.operation, values, i);
+        const ExprPtr term =
+            each.kind == Kind::kJoined ? piece(adjoint, i) : term_of(each.operation, values, i);
         terms[each.operands[i]].push_back(is_negated ? unary("-", term) : term);
       }
     }
@@ -230,9 +245,10 @@ class Writer {
     std::vector<const Variable*> parameters;
     for (const int id : inputs_) {
       const bool is_spec = reads != nullptr && !reads->by_kernel[id];
-      parameters.push_back(node(id).kind == Kind::kNumber
-                               ? module_.parameter(names_[id], node(id).value->type)
-                               : library_.tensor_parameter(names_[id], is_spec ? library_.spec() : chain_.tensor));
+      parameters.push_back(
+          node(id).kind == Kind::kNumber
+              ? module_.parameter(names_[id], node(id).value->type)
+              : library_.tensor_parameter(names_[id], is_spec ? library_.spec() : chain_.tensor));
     }
     return parameters;
   }
@@ -241,8 +257,9 @@ class Writer {
     std::vector<ExprPtr> given = around(each).operands;
     if (each.kind == Kind::kPiece) return piece(given[0], each.piece);
     if (each.kind == Kind::kJoined) {
-      return runtime_call(chain_.tensor, concat("ad::cat({", list_of_holes(0, given.size()), "}, ", std::to_string(each.dim), ')'),
-                          given);
+      return runtime_call(
+          chain_.tensor,
+          concat("ad::cat({", list_of_holes(0, given.size()), "}, ", std::to_string(each.dim), ')'), given);
     }
     std::vector<ExprPtr> operands = each.call->operands;
     for (std::size_t i = 0; i < given.size(); ++i)
@@ -275,7 +292,8 @@ class Writer {
     std::vector<ExprPtr> results;
     for (const int id : chain_.outputs) results.push_back(values_[id]);
     plain->body.push_back(return_value(
-        results.size() == 1 ? results[0] : runtime_call(result_, '{' + list_of_holes(0, results.size()) + '}', results)));
+        results.size() == 1 ? results[0]
+                            : runtime_call(result_, '{' + list_of_holes(0, results.size()) + '}', results)));
     tidy(plain->body);
     return plain;
   }
@@ -287,10 +305,12 @@ class Writer {
       return operands;
     };
     const std::size_t operands = inputs_.size();
-    const std::string start = concat('<', kernel.name, ">(", kernel.plain->name, ", {", list_of_holes(0, operands), '}');
+    const std::string start =
+        concat('<', kernel.name, ">(", kernel.plain->name, ", {", list_of_holes(0, operands), '}');
     Function* forward = function(name, result_);
     forward->parameters = host_parameters();
-    forward->body = {return_value(runtime_call(result_, "ad::kernel::forward" + start + ')', given(*forward)))};
+    forward->body = {
+        return_value(runtime_call(result_, "ad::kernel::forward" + start + ')', given(*forward)))};
     kernel.launch = forward;
 
     const Reads reads = reads_of(chain_);
@@ -306,11 +326,11 @@ class Writer {
       rule.push_back("d_" + names_[id]);
       backward->parameters.push_back(module_.parameter(rule.back(), library_.opaque("ad::Adjoint")));
     }
-    backward->body = {evaluate(runtime_call(
-        void_type(),
-        concat("ad::kernel::backward", start, ", std::move(", hole(Hole::kValue, operands), "), {",
-               list_of_holes(operands + 1, rule.size() - operands - 1), "})"),
-        given(*backward)))};
+    backward->body = {evaluate(
+        runtime_call(void_type(),
+                     concat("ad::kernel::backward", start, ", std::move(", hole(Hole::kValue, operands),
+                            "), {", list_of_holes(operands + 1, rule.size() - operands - 1), "})"),
+                     given(*backward)))};
     kernel.launch_backward = backward;
 
     std::vector<const Variable*> parameters;

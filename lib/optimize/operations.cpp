@@ -17,7 +17,9 @@ struct Term {
   const Type* element;
   ExprPtr expr;
 
-  Term apply(const std::string& op, const Term& right) const { return {element, binary(element, op, expr, right.expr)}; }
+  Term apply(const std::string& op, const Term& right) const {
+    return {element, binary(element, op, expr, right.expr)};
+  }
   Term number(const std::string& text) const { return {element, literal(double_type(), text)}; }
   Term operator+(const Term& right) const { return apply("+", right); }
   Term operator-(const Term& right) const { return apply("-", right); }
@@ -56,7 +58,8 @@ const std::map<std::string, Derivative>& derivatives() {
       {"+", [](const Site& s) { return s.d; }},
       {"-", [](const Site& s) { return s.index + 1 == s.operands.size() ? -s.d : s.d; }},
       {"*", [](const Site& s) { return s.d * s.operands[1 - s.index]; }},
-      {"/", [](const Site& s) { return s.index == 0 ? s.d / s.operands[1] : -(s.d * (s.y / s.operands[1])); }},
+      {"/",
+       [](const Site& s) { return s.index == 0 ? s.d / s.operands[1] : -(s.d * (s.y / s.operands[1])); }},
       {"exp", [](const Site& s) { return s.d * s.y; }},
       {"expm1", [](const Site& s) { return s.d * (s.y + s.one); }},
       {"log", [](const Site& s) { return s.d / s.x; }},
@@ -71,11 +74,22 @@ const std::map<std::string, Derivative>& derivatives() {
       {"tanh", [](const Site& s) { return s.d * (s.one - s.y * s.y); }},
       {"sigmoid", [](const Site& s) { return s.d * ((s.one - s.y) * s.y); }},
       {"relu", [](const Site& s) { return invoke("where", {s.y.apply("<=", s.zero), s.zero, s.d}); }},
-      {"clamp_min", [](const Site& s) { return invoke("where", {s.x.apply(">=", s.operands[1]), s.d, s.zero}); }},
-      {"clamp_max", [](const Site& s) { return invoke("where", {s.x.apply("<=", s.operands[1]), s.d, s.zero}); }},
-      {"maximum", [](const Site& s) { return invoke("maximum_backward", {s.operands[s.index], s.operands[1 - s.index], s.d}); }},
-      {"minimum", [](const Site& s) { return invoke("minimum_backward", {s.operands[s.index], s.operands[1 - s.index], s.d}); }},
-      {"where", [](const Site& s) { return invoke("where", {s.x, s.index == 1 ? s.d : s.zero, s.index == 1 ? s.zero : s.d}); }},
+      {"clamp_min",
+       [](const Site& s) { return invoke("where", {s.x.apply(">=", s.operands[1]), s.d, s.zero}); }},
+      {"clamp_max",
+       [](const Site& s) { return invoke("where", {s.x.apply("<=", s.operands[1]), s.d, s.zero}); }},
+      {"maximum",
+       [](const Site& s) {
+         return invoke("maximum_backward", {s.operands[s.index], s.operands[1 - s.index], s.d});
+       }},
+      {"minimum",
+       [](const Site& s) {
+         return invoke("minimum_backward", {s.operands[s.index], s.operands[1 - s.index], s.d});
+       }},
+      {"where",
+       [](const Site& s) {
+         return invoke("where", {s.x, s.index == 1 ? s.d : s.zero, s.index == 1 ? s.zero : s.d});
+       }},
       {"masked_fill", [](const Site& s) { return invoke("where", {s.operands[1], s.zero, s.d}); }},
       {"to", [](const Site& s) { return s.d; }},
       {"sum", [](const Site& s) { return invoke("sum", {s.d}, s.row); }},
@@ -95,8 +109,8 @@ const std::map<std::string, Derivative>& derivatives() {
   return table;
 }
 
-const std::set<std::string> kConstant = {"==",    "!=",   "<",      "<=",          ">",          ">=",
-                                         "floor", "sign", "detach", "logical_and", "logical_or", "logical_not"};
+const std::set<std::string> kConstant = {
+    "==", "!=", "<", "<=", ">", ">=", "floor", "sign", "detach", "logical_and", "logical_or", "logical_not"};
 const std::set<std::string> kReductions = {"sum", "mean", "amax", "amin", "var"};
 
 bool is_last_dimension(ExprPtr dims) {
@@ -157,7 +171,8 @@ bool is_differentiable(const Operation& operation, std::size_t operand) {
 
 ExprPtr value_of(const Operation& operation, const Values& values) {
   const std::vector<Term> operands = terms_of(values);
-  if (!is_infix(operation)) return invoke(operation.name, operands, operation.is_reduction ? values.row : nullptr).expr;
+  if (!is_infix(operation))
+    return invoke(operation.name, operands, operation.is_reduction ? values.row : nullptr).expr;
   return (operands.size() == 1 ? -operands[0] : operands[0].apply(operation.name, operands[1])).expr;
 }
 
@@ -165,8 +180,15 @@ ExprPtr term_of(const Operation& operation, const Values& values, std::size_t op
   std::vector<Term> operands = terms_of(values);
   const Term d{values.element, values.adjoint};
   if (const Derivative derivative = derivatives().at(operation.name)) {
-    const Site site{operands,      operands[0],   {values.element, values.result}, d, d.number("0"),
-                    d.number("1"), d.number("2"), operand, values.row};
+    const Site site{operands,
+                    operands[0],
+                    {values.element, values.result},
+                    d,
+                    d.number("0"),
+                    d.number("1"),
+                    d.number("2"),
+                    operand,
+                    values.row};
     return derivative(site).expr;
   }
   operands.push_back(d);

@@ -48,7 +48,8 @@ class Copier {
     Expr call = *node;
     call.callee = copy;
     call.text = "";
-    for (ExprPtr& operand : call.operands) operand = rewrite(operand, [this](const ExprPtr& inner) { return redirected(inner); });
+    for (ExprPtr& operand : call.operands)
+      operand = rewrite(operand, [this](const ExprPtr& inner) { return redirected(inner); });
     return make(std::move(call));
   }
 
@@ -92,7 +93,8 @@ Changes fuse(Module& module) {
   return changes;
 }
 
-void call_rewritten_copies(Module& module, const Changes& changes, const std::vector<const Function*>& passes) {
+void call_rewritten_copies(Module& module, const Changes& changes,
+                           const std::vector<const Function*>& passes) {
   Copier copier(module, changes);
   for (const Function* pass : passes) copier.redirect(*pass);
 }
@@ -113,7 +115,8 @@ void complete(const Changes& changes, Output& output) {
     auto used = std::make_shared<Kernel>(*kernel);
     if (!called.contains(kernel->launch->name)) used->launch = nullptr;
     if (!called.contains(kernel->launch_backward->name)) used->launch_backward = used->backward = nullptr;
-    if (used->launch != nullptr || used->launch_backward != nullptr) output.kernels.push_back(std::move(used));
+    if (used->launch != nullptr || used->launch_backward != nullptr)
+      output.kernels.push_back(std::move(used));
   }
   for (Decisions& decisions : output.decisions) {
     if (const auto own = changes.decisions.find(decisions.function); own != changes.decisions.end())

@@ -17,9 +17,12 @@ bool is_only_read(const Expr& call, std::size_t index) {
 }
 
 bool only_reads(const Function& function) {
-  const auto is_input = [](const Variable* each) { return !is_pointer(each->type) || each->type->const_element; };
-  return function.is_pure || (function.scope == "ad" && !function.has_body && !function.is_in_place &&
-                              is_handle(function.result) && std::ranges::all_of(function.parameters, is_input));
+  const auto is_input = [](const Variable* each) {
+    return !is_pointer(each->type) || each->type->const_element;
+  };
+  return function.is_pure ||
+         (function.scope == "ad" && !function.has_body && !function.is_in_place &&
+          is_handle(function.result) && std::ranges::all_of(function.parameters, is_input));
 }
 
 }  // namespace
@@ -29,12 +32,14 @@ std::string operator_of(const ExprPtr& expr) {
   const Function& callee = *expr->callee;
   const auto is_users = [](const Rule& rule) { return rule.function != nullptr; };
   if (callee.scope != "ad" || callee.has_body || (!callee.is_constant && callee.backward_rules.empty()) ||
-      std::ranges::any_of(callee.backward_rules, is_users) || (callee.forward_rule && is_users(*callee.forward_rule)) ||
+      std::ranges::any_of(callee.backward_rules, is_users) ||
+      (callee.forward_rule && is_users(*callee.forward_rule)) ||
       expr->operands.size() != callee.parameters.size())
     return "";
   const std::size_t start = callee.display.find("operator");
   if (start == std::string::npos) return callee.name;
-  const std::size_t end = callee.display.find_first_not_of("+-*/<>=!", start + std::string("operator").size());
+  const std::size_t end =
+      callee.display.find_first_not_of("+-*/<>=!", start + std::string("operator").size());
   std::string name = callee.display.substr(start, end - start);
   // The arguments of a template follow its name.
   if (name.ends_with('<') && name != "operator<") name.pop_back();
@@ -74,8 +79,9 @@ ExprPtr own_call(const Statement& statement) {
   const bool is_assigned = statement.kind == StatementKind::kAssign && statement.op == "=";
   if (!is_declared && !is_assigned && statement.kind != StatementKind::kReturn) return nullptr;
   const ExprPtr to = destination(statement);
-  return statement.value && is_call(statement.value) && (!to || to->type == statement.value->type) ? statement.value
-                                                                                                    : nullptr;
+  return statement.value && is_call(statement.value) && (!to || to->type == statement.value->type)
+             ? statement.value
+             : nullptr;
 }
 
 void count_mentions(const Statement& statement, Mentions& mentions) {
@@ -109,14 +115,17 @@ std::set<const Variable*> find_exposed(const Block& body) {
   return exposed;
 }
 
-bool leaves_alone(const Statement& statement, const Mentions& read, const std::set<const Variable*>& exposed) {
+bool leaves_alone(const Statement& statement, const Mentions& read,
+                  const std::set<const Variable*>& exposed) {
   const auto is_unrelated = [&](const ExprPtr& place) {
     const Variable* root = root_variable(place);
-    return root != nullptr && root->storage == Storage::kLocal && !root->is_static && !exposed.contains(root) &&
-           !read.contains(root);
+    return root != nullptr && root->storage == Storage::kLocal && !root->is_static &&
+           !exposed.contains(root) && !read.contains(root);
   };
-  const bool is_declared = statement.kind == StatementKind::kDeclare && !statement.variable->type->has_destructor;
-  if (!is_declared && !(statement.kind == StatementKind::kAssign && is_unrelated(statement.target))) return false;
+  const bool is_declared =
+      statement.kind == StatementKind::kDeclare && !statement.variable->type->has_destructor;
+  if (!is_declared && !(statement.kind == StatementKind::kAssign && is_unrelated(statement.target)))
+    return false;
   return !any_node(statement.value, [&](const ExprPtr& node) {
     if (node->kind == ExprKind::kMove) return !is_unrelated(node->operands[0]);
     return is_call(node) && (node->callee == nullptr || !only_reads(*node->callee));
@@ -158,9 +167,8 @@ Function* copy_of(Module& module, const Function& function, const std::string& n
 const Type* Library::opaque(const std::string& spelling) {
   const Type*& known = types_[spelling];
   if (known == nullptr) {
-    known = module_.add(Type{.spelling = spelling,
-                             .global_spelling = spelling,
-                             .name = spelling.substr(spelling.rfind(':') + 1)});
+    known = module_.add(Type{
+        .spelling = spelling, .global_spelling = spelling, .name = spelling.substr(spelling.rfind(':') + 1)});
   }
   return known;
 }

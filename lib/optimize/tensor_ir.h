@@ -10,7 +10,8 @@
 
 namespace adtool::optimize {
 
-// Such as `tanh` or `operator+`. Empty unless it calls an operator of the runtime under the runtime's own rule.
+// Such as `tanh` or `operator+`. Empty unless it calls an operator of the runtime under the runtime's own
+// rule.
 std::string operator_of(const ir::ExprPtr& expr);
 
 // What is passed for a parameter: the referent, for a reference.
@@ -33,10 +34,12 @@ Mentions count_mentions(const ir::Block& block);
 std::set<const ir::Variable*> find_exposed(const ir::Block& body);
 
 // Whether expressions that mention the variables `read` have the same value before the statement and after.
-bool leaves_alone(const ir::Statement& statement, const Mentions& read, const std::set<const ir::Variable*>& exposed);
+bool leaves_alone(const ir::Statement& statement, const Mentions& read,
+                  const std::set<const ir::Variable*>& exposed);
 
 // With variables of its own. `replaced` has what stands for some of the old ones, and gets the others.
-ir::Block copy_of(ir::Module& module, const ir::Block& body, std::map<const ir::Variable*, ir::ExprPtr>& replaced);
+ir::Block copy_of(ir::Module& module, const ir::Block& body,
+                  std::map<const ir::Variable*, ir::ExprPtr>& replaced);
 // A function for the output to define.
 ir::Function* copy_of(ir::Module& module, const ir::Function& function, const std::string& name);
 

@@ -17,15 +17,15 @@ struct CheckPlan {
   std::filesystem::path main_source;
   std::vector<std::filesystem::path> other_sources;
   std::set<std::filesystem::path>
-      cuda_files;                     // those of them that need nvcc, with the headers that they include
+      cuda_files;  // those of them that need nvcc, with the headers that they include
   std::vector<std::filesystem::path> kernel_sources;  // compile the kernels of the C++ sources for CUDA
-  std::filesystem::path tape_source;  // of the program for the scalar tape, if there is one
-  std::vector<std::filesystem::path> quote_folders;  // searched for `#include "..."`
-  std::vector<std::string> flags;                    // that the model was parsed with
+  std::filesystem::path tape_source;                  // of the program for the scalar tape, if there is one
+  std::vector<std::filesystem::path> quote_folders;   // searched for `#include "..."`
+  std::vector<std::string> flags;                     // that the model was parsed with
   bool uses_tensors = false;
-  bool uses_cuda = false;  // a file of --impl is CUDA
+  bool uses_cuda = false;       // a file of --impl is CUDA
   bool builds_kernels = false;  // on this machine; a written project decides for itself
-  bool is_timed = false;   // it is built as a user's release would be
+  bool is_timed = false;        // it is built as a user's release would be
 };
 
 CheckPlan plan_check(const VerifyOptions& options, const std::filesystem::path& folder);

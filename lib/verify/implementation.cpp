@@ -380,7 +380,9 @@ class Assembler {
     }
     for (const Survey& unit : result_.units) {
       const fs::path& file = unit.source;
-      if (!is_given(file) || replacing_units_.contains(file) || serves_another(unit) || compiles_kernels(unit)) continue;
+      if (!is_given(file) || replacing_units_.contains(file) || serves_another(unit) ||
+          compiles_kernels(unit))
+        continue;
       refuse("'" + file.string() +
              "' replaces none of the derivatives that are checked, and no other file uses it. Define " +
              result_.entry_points.front().name +

@@ -42,7 +42,8 @@ void drop_kernels_macro(std::vector<std::string>& flags) {
     const bool is_split = *flag == "-D" && flag + 1 != flags.end();
     const auto end = flag + (is_split ? 2 : 1);
     const std::string whole = is_split ? *flag + flag[1] : *flag;
-    flag = whole.substr(0, whole.find('=')) == std::string("-D") + kKernelsMacro ? flags.erase(flag, end) : end;
+    flag =
+        whole.substr(0, whole.find('=')) == std::string("-D") + kKernelsMacro ? flags.erase(flag, end) : end;
   }
 }
 

@@ -129,7 +129,8 @@ void write_kernels(std::ostream& out, const std::vector<fs::path>& sources, cons
            "nvcc\")\nendif()\n";
   }
   out << "\nif(ADTOOL_CUDA)\nfind_package(CUDAToolkit REQUIRED)\nset(kernels";
-  for (const fs::path& source : llvm::concat<const fs::path>(sources, plan.kernel_sources)) out << "\n  \"" << places.in_cmake(source) << '"';
+  for (const fs::path& source : llvm::concat<const fs::path>(sources, plan.kernel_sources))
+    out << "\n  \"" << places.in_cmake(source) << '"';
   out << ")\nset_source_files_properties(${kernels} PROPERTIES LANGUAGE CUDA)\n"
       << "add_library(adtool_kernels OBJECT ${kernels})\n"
       << "target_include_directories(adtool_kernels PRIVATE adtool/runtime/include";
@@ -150,8 +151,7 @@ void write_kernels(std::ostream& out, const std::vector<fs::path>& sources, cons
 
 // Tells the program the hashes of the files that it is built from, and of those that they were copied from.
 // They are in a definition too, so that a change which keeps a file's date still compiles everything again.
-void write_hashes(std::ostream& out, const Places& places,
-                  const std::set<fs::path>& files) {
+void write_hashes(std::ostream& out, const Places& places, const std::set<fs::path>& files) {
   out << "\nfile(READ check/adtool_originals.inc hashes)\nforeach(source";
   for (const fs::path& file : files) out << "\n    \"" << places.in_cmake(file) << '"';
   out << ")\n  file(SHA256 \"${source}\" hash)\n"
@@ -161,7 +161,8 @@ void write_hashes(std::ostream& out, const Places& places,
       << "target_include_directories(adtool_check PRIVATE \"${CMAKE_CURRENT_BINARY_DIR}/hashes\")\n"
       << "string(SHA256 hash \"${hashes}\")\n"
       << "foreach(target adtool_check adtool_kernels)\n  if(TARGET ${target})\n"
-      << "    set_property(TARGET ${target} APPEND PROPERTY COMPILE_DEFINITIONS ADTOOL_SOURCES_HASH=${hash})\n"
+      << "    set_property(TARGET ${target} APPEND PROPERTY COMPILE_DEFINITIONS "
+         "ADTOOL_SOURCES_HASH=${hash})\n"
       << "  endif()\nendforeach()\n";
 }
 

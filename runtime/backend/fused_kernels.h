@@ -63,7 +63,8 @@ struct Epilogue {
   void* hidden = nullptr;  // laid out as the output
 };
 
-// Keeps the work that is queued between `begin` and `end`, in place of running it, and the memory that it takes.
+// Keeps the work that is queued between `begin` and `end`, in place of running it, and the memory that it
+// takes.
 class Capture {
  public:
   Capture() = default;
@@ -100,7 +101,8 @@ class FusedKernels {
 
   // Writes kPartialSums float32 numbers, which add up to the sum of the squares.
   static constexpr int kPartialSums = 512;
-  virtual bool sum_squares(DType /*dtype*/, const void* /*in*/, std::int64_t /*count*/, void* /*partial_sums*/) {
+  virtual bool sum_squares(DType /*dtype*/, const void* /*in*/, std::int64_t /*count*/,
+                           void* /*partial_sums*/) {
     return false;
   }
 

@@ -83,8 +83,8 @@ class Machine {
  private:
   static constexpr int64_t kLine = 64 / sizeof(T);
 
-  // Calls `visit(elements, place in the strip, is_first)` for each row. Of the rows that share their elements,
-  // one is the first.
+  // Calls `visit(elements, place in the strip, is_first)` for each row. Of the rows that share their
+  // elements, one is the first.
   template <class Visit>
   void for_each_row(const KernelArray& array, int piece, const Strip& strip, Visit visit) const {
     Shape index = call_.sizes;
@@ -108,7 +108,8 @@ class Machine {
       load(out + at, array.dtype, elements, array.strides[last_], strip.columns);
     });
     if (array.scale == 1) return;
-    loops_.map(Formula::kAffine)(out, out, out, out, strip.rows * strip.columns, static_cast<T>(array.scale), 0);
+    loops_.map(Formula::kAffine)(out, out, out, out, strip.rows * strip.columns, static_cast<T>(array.scale),
+                                 0);
   }
 
   void store_strip(const KernelArray& array, int piece, const Strip& strip, const T* values, T* spare) const {
@@ -132,7 +133,9 @@ class Machine {
       if (buffers_.of[id] == Buffers::kNone) continue;
       const Instruction& instruction = call_.program[id];
       T* out = buffer(id);
-      const auto in = [&](int i) { return i < instruction.operand_count ? buffer(instruction.operands[i]) : out; };
+      const auto in = [&](int i) {
+        return i < instruction.operand_count ? buffer(instruction.operands[i]) : out;
+      };
       if (instruction.kind == Kind::kLoad) {
         load_strip(instruction, strip, out);
       } else if (instruction.kind == Kind::kMap) {

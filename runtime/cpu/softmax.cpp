@@ -16,7 +16,8 @@ void check_targets(const CrossEntropyCall& call) {
   for (std::int64_t row = 0; row < call.rows; ++row) {
     const std::int64_t target = call.target[row];
     if (target != call.ignore_index && (target < 0 || target >= call.classes)) {
-      fail({"target ", target, " at position ", call.first_row + row, " is out of range for ", call.classes, " classes"});
+      fail({"target ", target, " at position ", call.first_row + row, " is out of range for ", call.classes,
+            " classes"});
     }
   }
 }

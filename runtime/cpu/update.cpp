@@ -26,7 +26,8 @@ void update_pieces(const UpdateCall& call, Step step) {
     }
     T* values = static_cast<T*>(call.master != nullptr ? call.master : call.parameter) + start;
     step(values, gradient, start, count);
-    if (call.master != nullptr) store(call.dtype, advanced(call.parameter, call.dtype, start), 1, values, count);
+    if (call.master != nullptr)
+      store(call.dtype, advanced(call.parameter, call.dtype, start), 1, values, count);
   });
 }
 

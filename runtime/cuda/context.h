@@ -45,8 +45,8 @@ struct LaunchOptions {
   std::size_t shared_bytes = 0;
 };
 
-void launch_kernel(const char* name, const void* kernel, std::int64_t blocks, dim3 threads, const void** arguments,
-                   const LaunchOptions& options);
+void launch_kernel(const char* name, const void* kernel, std::int64_t blocks, dim3 threads,
+                   const void** arguments, const LaunchOptions& options);
 
 // Waits for the stream, then throws if a kernel failed or met a bad index.
 void wait_for_stream(const char* name);

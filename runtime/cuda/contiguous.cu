@@ -79,8 +79,8 @@ struct Scale {
 };
 
 template <class T>
-__global__ void __launch_bounds__(kBlock)
-    sum_squares_in_blocks(Predecessor predecessor, const void* in, int64_t packs, int64_t count, float* sums) {
+__global__ void __launch_bounds__(kBlock) sum_squares_in_blocks(Predecessor predecessor, const void* in,
+                                                                int64_t packs, int64_t count, float* sums) {
   constexpr int kN = kPackSize<T>;
   constexpr int64_t kThreads = int64_t{FusedKernels::kPartialSums} * kBlock;
   predecessor.wait();
@@ -105,7 +105,8 @@ struct Update {
   __device__ void run(int64_t start) const {
     auto parameter =
         call.master != nullptr ? load<N, W>(call.master, start) : load<N, T>(call.parameter, start);
-    auto gradient = call.has_wide_gradient ? load<N, W>(call.gradient, start) : load<N, T>(call.gradient, start);
+    auto gradient =
+        call.has_wide_gradient ? load<N, W>(call.gradient, start) : load<N, T>(call.gradient, start);
     if (call.clipping != nullptr) {
       const auto factor = static_cast<W>(*call.clipping);
       for (W& item : gradient.items) item *= factor;

@@ -36,8 +36,9 @@ bool takes_packs(const KernelCall& call, int64_t width) {
 
 DeviceArray on_device(const KernelArray& array) {
   const int last = array.strides.size() - 1;
-  DeviceArray result{array.data,   {},          array.strides[last], array.piece_stride, array.number,
-                     static_cast<float>(array.scale), array.dtype, array.adds};
+  DeviceArray result{array.data,         {},           array.strides[last],
+                     array.piece_stride, array.number, static_cast<float>(array.scale),
+                     array.dtype,        array.adds};
   std::copy_n(array.strides.begin(), last, result.outer + kOuterRank - last);
   return result;
 }
@@ -78,7 +79,8 @@ bool CudaFusedKernels::run(const KernelCall& call) {
   }
   const int64_t blocks = ceil_div(rows * team, threads);
   if (blocks * threads > std::numeric_limits<std::int32_t>::max()) return false;
-  const void* entry = call.cuda_entry((is_packed ? kPackedVariant : 0) + (call.is_backward ? kBackwardVariant : 0));
+  const void* entry =
+      call.cuda_entry((is_packed ? kPackedVariant : 0) + (call.is_backward ? kBackwardVariant : 0));
   const Compiled compiled = how_compiled(entry);
   if (compiled == Compiled::kNot) return false;
 

@@ -16,13 +16,14 @@ bool kernels_wait() {
   return waits;
 }
 
-void launch_kernel(const char* name, const void* kernel, std::int64_t blocks, dim3 threads, const void** arguments,
-                   const LaunchOptions& options) {
+void launch_kernel(const char* name, const void* kernel, std::int64_t blocks, dim3 threads,
+                   const void** arguments, const LaunchOptions& options) {
   if (blocks > kMaxInt32) throw_error(name, cudaErrorInvalidConfiguration);
   cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{dim3(blocks), threads, options.shared_bytes, context().stream, &early, options.waits ? 1U : 0U};
+  const cudaLaunchConfig_t config{dim3(blocks),     threads, options.shared_bytes,
+                                  context().stream, &early,  options.waits ? 1U : 0U};
   check(name, cudaLaunchKernelExC(&config, kernel, const_cast<void**>(arguments)));
 }
 

@@ -23,7 +23,8 @@ void launch(const char* name, void (*kernel)(Predecessor, Parameters...), std::i
             const std::type_identity_t<Parameters>&... arguments) {
   const Predecessor predecessor;
   const void* addresses[] = {&predecessor, &arguments...};
-  launch_kernel(name, reinterpret_cast<const void*>(kernel), blocks, threads, addresses, {.waits = kernels_wait()});
+  launch_kernel(name, reinterpret_cast<const void*>(kernel), blocks, threads, addresses,
+                {.waits = kernels_wait()});
 }
 
 // At least `count` threads, which find their numbers with thread_number().

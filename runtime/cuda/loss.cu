@@ -12,8 +12,8 @@ constexpr int kStaticSharedBytes = 1024;
 
 // A thread only touches the packs that it brought itself, and so waits for no other.
 template <class T>
-__global__ void __launch_bounds__(kThreads)
-    loss_rows(Predecessor predecessor, const CrossEntropyCall call, const char* name, BadIndexSlot bad_index) {
+__global__ void __launch_bounds__(kThreads) loss_rows(Predecessor predecessor, const CrossEntropyCall call,
+                                                      const char* name, BadIndexSlot bad_index) {
   constexpr int kN = kPackSize<T>;
   extern __shared__ uint4 row[];
   const int classes = static_cast<int>(call.classes);
@@ -23,7 +23,8 @@ __global__ void __launch_bounds__(kThreads)
     for (int column = threadIdx.x * kN; column < classes; column += kThreads * kN) visit(column);
   };
   predecessor.wait();
-  for_own_packs([&](int column) { __pipeline_memcpy_async(row + column / kN, logits + column, sizeof(uint4)); });
+  for_own_packs(
+      [&](int column) { __pipeline_memcpy_async(row + column / kN, logits + column, sizeof(uint4)); });
   __pipeline_commit();
   const int64_t target = call.target[blockIdx.x];
   const bool is_class = target >= 0 && target < classes;

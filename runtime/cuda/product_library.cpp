@@ -144,9 +144,9 @@ Plan make_plan(cublasLtHandle_t handle, const ProductCall& call, const Epilogue&
 
   int found = 0;
   plan.choices.resize(candidates);
-  const cublasStatus_t status =
-      cublas_lt().MatmulAlgoGetHeuristic(handle, plan.operation.get(), plan.b.get(), plan.a.get(),
-                                         plan.out.get(), plan.out.get(), preference, candidates, plan.choices.data(), &found);
+  const cublasStatus_t status = cublas_lt().MatmulAlgoGetHeuristic(
+      handle, plan.operation.get(), plan.b.get(), plan.a.get(), plan.out.get(), plan.out.get(), preference,
+      candidates, plan.choices.data(), &found);
   if (status != CUBLAS_STATUS_NOT_SUPPORTED) must(status);
   plan.choices.resize(found);
   return plan;
@@ -168,10 +168,10 @@ cublasStatus_t multiply(const Library& library, const Plan& plan, int choice, co
   const bool adds = call.out.addend != nullptr;
   const cublasLtMatmulHeuristicResult_t& chosen = plan.choices[choice];
   const Scratch workspace(chosen.workspaceSize);
-  return cublas_lt().Matmul(library.handle, plan.operation.get(), number(1), call.b.data, plan.b.get(),
-                            call.a.data, plan.a.get(), number(adds ? 1 : 0),
-                            adds ? call.out.addend : call.out.data, plan.out.get(), call.out.data,
-                            plan.out.get(), &chosen.algo, workspace.data(), chosen.workspaceSize, context().stream);
+  return cublas_lt().Matmul(
+      library.handle, plan.operation.get(), number(1), call.b.data, plan.b.get(), call.a.data, plan.a.get(),
+      number(adds ? 1 : 0), adds ? call.out.addend : call.out.data, plan.out.get(), call.out.data,
+      plan.out.get(), &chosen.algo, workspace.data(), chosen.workspaceSize, context().stream);
 }
 
 // Sizes that follow the data would never stop racing, so only the first of those that are alike does.
@@ -182,11 +182,12 @@ bool deserves_race(Library& library, const ProductCall& call, const Epilogue& ep
     return size >> dropped << dropped;
   };
   return call.is_measured &&
-         static_cast<double>(call.batch * call.m * call.n) * static_cast<double>(call.k) >= kLeastMultiplications &&
+         static_cast<double>(call.batch * call.m * call.n) * static_cast<double>(call.k) >=
+             kLeastMultiplications &&
          !is_capturing() &&
          library.raced
-             .insert({roughly(call.m), roughly(call.n), roughly(call.k), roughly(call.batch), static_cast<int>(call.dtype),
-                      static_cast<int>(epilogue.kind), call.bias != nullptr,
+             .insert({roughly(call.m), roughly(call.n), roughly(call.k), roughly(call.batch),
+                      static_cast<int>(call.dtype), static_cast<int>(epilogue.kind), call.bias != nullptr,
                       2 * call.a.column_major + call.b.column_major})
              .second;
 }
@@ -217,7 +218,8 @@ bool try_library_product(const ProductCall& call, const Epilogue& epilogue) {
   Plan& plan = library.plans.find_or_make(
       {call.m, call.n, call.k, call.batch, static_cast<int>(call.dtype), call.bias != nullptr,
        call.a.column_major, call.a.leading, call.a.batch_stride, call.b.column_major, call.b.leading,
-       call.b.batch_stride, alignments.a, alignments.b, alignments.out, static_cast<int>(epilogue.kind), call.is_measured},
+       call.b.batch_stride, alignments.a, alignments.b, alignments.out, static_cast<int>(epilogue.kind),
+       call.is_measured},
       [&] {
         return make_plan(library.handle, call, epilogue, alignments,
                          deserves_race(library, call, epilogue) ? kMostCandidates : 1);

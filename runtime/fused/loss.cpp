@@ -38,7 +38,8 @@ std::int64_t rows_in_slice(const Tensor& x, const Tensor& weight, const Tensor& 
 
 class Slices {
  public:
-  Slices(const Tensor& x, const Tensor& weight, const Tensor& bias, const Tensor& target, std::int64_t ignore_index)
+  Slices(const Tensor& x, const Tensor& weight, const Tensor& bias, const Tensor& target,
+         std::int64_t ignore_index)
       : x_(x),
         weight_(weight),
         bias_(bias),
@@ -65,7 +66,8 @@ class Slices {
       const Tensor count = sum(cast(target_ != static_cast<double>(ignore_index_), wide_));
       loss = loss / count;
       // With no target that counts, the adjoints are zeros, and must stay so.
-      if (saved != nullptr) saved->loss.count = evaluate({Formula::kClamp, count, 1, detail::kernel::kInfinity});
+      if (saved != nullptr)
+        saved->loss.count = evaluate({Formula::kClamp, count, 1, detail::kernel::kInfinity});
     }
     return cast(loss, x_.dtype());
   }
@@ -99,7 +101,8 @@ class Slices {
       Addition addition(d_weight, spec);
       const Matrices left = Matrices(d_logits).transposed();
       const Matrices right(x);
-      if (backend_.fused_kernels()->product(product_call(addition.output(), left, right), {Epilogue::Kind::kWiden}))
+      if (backend_.fused_kernels()->product(product_call(addition.output(), left, right),
+                                            {Epilogue::Kind::kWiden}))
         return addition.commit();
     }
     add_product(d_weight, spec, Matrices(cast(d_logits, wide_)).transposed(), Matrices(cast(x, wide_)));
@@ -117,9 +120,11 @@ class Slices {
 void add_scaled(Adjoint adjoint, const Spec& operand, const Tensor& term, const Tensor& factor) {
   if (!wants(adjoint, operand)) return;
   require_spec("a saved adjoint", term, {operand.shape, term.dtype(), operand.device});
-  if (FusedKernels* kernels = backend_of(operand.device).fused_kernels(); kernels != nullptr && term.is_contiguous()) {
+  if (FusedKernels* kernels = backend_of(operand.device).fused_kernels();
+      kernels != nullptr && term.is_contiguous()) {
     Addition addition(adjoint, operand);
-    if (kernels->scale(operand.dtype, addition.output(), term.dtype(), data_of(term), term.numel(), data_of(factor)))
+    if (kernels->scale(operand.dtype, addition.output(), term.dtype(), data_of(term), term.numel(),
+                       data_of(factor)))
       return addition.commit();
   }
   add_reduced(adjoint, operand, {Formula::kMul, cast(term, factor.dtype()), factor});
@@ -149,9 +154,9 @@ Tensor linear_cross_entropy(const Tensor& x, const Tensor& weight, const Tensor&
   return Slices(x, weight, bias, target, ignore_index).run(rows, reduction, &saved);
 }
 
-void linear_cross_entropy_backward(const Tensor& x, const Tensor& weight, const Spec& bias, const Tensor& target,
-                                   LinearCrossEntropySaved saved, const Tensor& d_result, Adjoint d_x,
-                                   Adjoint d_weight, Adjoint d_bias) {
+void linear_cross_entropy_backward(const Tensor& x, const Tensor& weight, const Spec& bias,
+                                   const Tensor& target, LinearCrossEntropySaved saved,
+                                   const Tensor& d_result, Adjoint d_x, Adjoint d_weight, Adjoint d_bias) {
   if (!d_result.defined()) return;
   if (saved.logits.defined()) {
     const MeasuredProducts measured;

@@ -19,7 +19,8 @@ inline FusedKernels* kernels_for_linear(const Tensor& x, const Tensor& weight, c
            operand.device() == x.device() && operand.numel() > 0;
   };
   if (!fits(x) || !fits(weight) || !x.is_floating_point() || x.dim() == 0 || weight.dim() != 2 ||
-      x.size(-1) != weight.size(1) || (bias.defined() && (!fits(bias) || bias.shape() != Shape(weight.size(0)))))
+      x.size(-1) != weight.size(1) ||
+      (bias.defined() && (!fits(bias) || bias.shape() != Shape(weight.size(0)))))
     return nullptr;
   return backend_of(x.device()).fused_kernels();
 }

@@ -44,7 +44,8 @@ Tensor product_adjoint(const Spec& product, const Spec& addend, const Tensor& d_
 // The adjoint of `hidden`, where `d_result` is that of linear(gelu(hidden), weight).
 Tensor hidden_adjoint(const Tensor& hidden, const Tensor& weight, const Tensor& d_result) {
   Tensor d_hidden;
-  if (FusedKernels* kernels = kernels_for_linear(hidden, weight, {}); kernels != nullptr && hidden.is_contiguous()) {
+  if (FusedKernels* kernels = kernels_for_linear(hidden, weight, {});
+      kernels != nullptr && hidden.is_contiguous()) {
     const Scope scope("feed_forward_backward");
     d_hidden = allocate(spec_of(hidden));
     const Matrices left(d_result);
@@ -91,7 +92,8 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias, const T
 }
 
 void linear_backward(const Tensor& x, const Tensor& weight, const Spec& bias, const Spec& addend,
-                     const Tensor& d_result, Adjoint d_x, Adjoint d_weight, Adjoint d_bias, Adjoint d_addend) {
+                     const Tensor& d_result, Adjoint d_x, Adjoint d_weight, Adjoint d_bias,
+                     Adjoint d_addend) {
   if (!d_result.defined()) return;
   const MeasuredProducts measured;
   const Tensor d_product = product_adjoint(linear_spec(x, weight), addend, d_result, d_addend);
@@ -140,13 +142,14 @@ Tensor feed_forward(const Tensor& x, const Tensor& weight_1, const Tensor& bias_
   return linear(saved.activated, weight_2, bias_2, addend);
 }
 
-void feed_forward_backward(const Tensor& x, const Tensor& weight_1, const Spec& bias_1, const Tensor& weight_2,
-                           const Spec& bias_2, const Spec& addend, FeedForwardSaved saved, const Tensor& d_result,
-                           Adjoint d_x, Adjoint d_weight_1, Adjoint d_bias_1, Adjoint d_weight_2,
-                           Adjoint d_bias_2, Adjoint d_addend) {
+void feed_forward_backward(const Tensor& x, const Tensor& weight_1, const Spec& bias_1,
+                           const Tensor& weight_2, const Spec& bias_2, const Spec& addend,
+                           FeedForwardSaved saved, const Tensor& d_result, Adjoint d_x, Adjoint d_weight_1,
+                           Adjoint d_bias_1, Adjoint d_weight_2, Adjoint d_bias_2, Adjoint d_addend) {
   if (!d_result.defined()) return;
   const MeasuredProducts measured;
-  const Tensor d_product = product_adjoint(linear_spec(saved.activated, weight_2), addend, d_result, d_addend);
+  const Tensor d_product =
+      product_adjoint(linear_spec(saved.activated, weight_2), addend, d_result, d_addend);
   ad::linear_backward(take(saved.activated), weight_2, bias_2, d_product, unused, d_weight_2, d_bias_2);
   if (!d_x && !d_weight_1 && !d_bias_1) return;
   const Tensor d_hidden = hidden_adjoint(take(saved.hidden), weight_2, d_product);

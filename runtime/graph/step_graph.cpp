@@ -95,7 +95,8 @@ class Replayer::State {
       const Scope scope("StepGraph");
       fail({"every argument must be on CUDA and off the tape, but one is ", argument});
     }
-    if (!has_run_ || !std::ranges::equal(arguments, arguments_, have_one_type)) return warm_up(arguments, step);
+    if (!has_run_ || !std::ranges::equal(arguments, arguments_, have_one_type))
+      return warm_up(arguments, step);
     for (std::size_t i = 0; i < arguments.size(); ++i) copy_(arguments_[i], arguments[i]);
     if (is_captured_ && std::ranges::none_of(held_, &Held::has_lost_holder)) {
       capture_->launch();

@@ -22,8 +22,8 @@ bool have_one_type(const Spec& a, const Spec& b) {
 
 class Backward {
  public:
-  Backward(const Description& kernel, const Box& box, std::span<const Operand> operands, std::span<Tensor> seeds,
-           std::span<const Adjoint> adjoints)
+  Backward(const Description& kernel, const Box& box, std::span<const Operand> operands,
+           std::span<Tensor> seeds, std::span<const Adjoint> adjoints)
       : kernel_(kernel),
         box_(box),
         seeds_(seeds),
@@ -92,8 +92,8 @@ class Backward {
   const Tensor* find_source(std::size_t i, const Spec& spec) {
     const Value value = launch_.values(launch_.outputs()[i])[0];
     for (std::size_t s = 0; s < seeds_.size(); ++s) {
-      if (launch_.values(seed_position(s))[0].id == value.id && !launch_.parameter(seed_position(s)).is_chunked &&
-          seeds_[s].shape() == box_.shape)
+      if (launch_.values(seed_position(s))[0].id == value.id &&
+          !launch_.parameter(seed_position(s)).is_chunked && seeds_[s].shape() == box_.shape)
         return &seeds_[s];
     }
     for (std::size_t j = 0; j < i; ++j) {
@@ -109,12 +109,14 @@ class Backward {
     const int position = launch_.outputs()[i];
     const Parameter& parameter = launch_.parameter(position);
     const auto is_zero = [](Value value) { return value.id == Value::kZero; };
-    if (!wants(adjoints_[i], operand(i)) || std::ranges::all_of(launch_.values(position), is_zero)) return true;
+    if (!wants(adjoints_[i], operand(i)) || std::ranges::all_of(launch_.values(position), is_zero))
+      return true;
     Spec spec = operand(i);
     if (!piece_shape(parameter, spec.shape)) return false;
     if (share_of_box(position, spec.shape) != 1) {
       const std::optional<Shape> shape = joined_shape(parameter, box_.shape);
-      const bool keeps_dim = !parameter.is_chunked || parameter.dim < 0 || spec.shape.size() == box_.shape.size();
+      const bool keeps_dim =
+          !parameter.is_chunked || parameter.dim < 0 || spec.shape.size() == box_.shape.size();
       if (!shape || !keeps_dim || !broadcasts_to(spec.shape, *shape)) return false;
       spec = {*shape, promoted(spec.dtype, widest_), spec.device};
     }
@@ -138,8 +140,8 @@ class Backward {
       const Tensor& seed = seeds_[s];
       const Parameter& input = launch_.parameter(seed_position(s));
       if (seed.defined() && have_one_type(spec_of(seed), spec) && seed.strides() == strides &&
-          input.pieces == output.pieces && input.dim == output.dim && is_like_new(seed) && is_sole_owner(seed) &&
-          !is_source(seed)) {
+          input.pieces == output.pieces && input.dim == output.dim && is_like_new(seed) &&
+          is_sole_owner(seed) && !is_source(seed)) {
         note_writing(seed);
         return seed;
       }
@@ -189,15 +191,16 @@ bool try_kernel(const Description& kernel, std::span<const Operand> operands, st
 }
 
 // Runs the plain form again, under a tape of its own. Zeros stand in for the values that no rule reads.
-void differentiate_plain(const Description& kernel, std::span<const Operand> operands, std::span<Tensor> seeds,
-                         std::span<const Adjoint> adjoints) {
+void differentiate_plain(const Description& kernel, std::span<const Operand> operands,
+                         std::span<Tensor> seeds, std::span<const Adjoint> adjoints) {
   std::vector<Tensor> values(operands.size());
   std::vector<Operand> given(operands.begin(), operands.end());
   for (std::size_t i = 0; i < given.size(); ++i) {
     if (!kernel.takes_tensor[i]) continue;
     const Spec* spec = given[i].spec;
     if (spec == nullptr) values[i] = *given[i].tensor;
-    if (spec != nullptr && spec->defined) values[i] = expand(filled({{}, spec->dtype, spec->device}, 0), spec->shape);
+    if (spec != nullptr && spec->defined)
+      values[i] = expand(filled({{}, spec->dtype, spec->device}, 0), spec->shape);
     given[i] = values[i];
   }
   const Graph::Aside aside;

@@ -17,7 +17,8 @@ bool try_kernel(const Description& kernel, std::span<const Operand> operands, st
   const Scope scope("fused kernel");
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Inferred& result = (*inferred)[i];
-    results[i] = allocate({result.shape, result.dtype, box->device}, strides_after(result.shape, result.model));
+    results[i] =
+        allocate({result.shape, result.dtype, box->device}, strides_after(result.shape, result.model));
     launch.port(launch.outputs()[i]).tensor = &results[i];
   }
   if (launch.run(kernel, *box, /*is_backward=*/false)) return true;

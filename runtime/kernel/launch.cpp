@@ -52,9 +52,9 @@ Shape simplify(const Shape& shape, std::span<KernelArray> arrays, bool has_rows)
     const int dim = static_cast<int>(wide_dim);
     const int last = sizes.size() - 1;
     const bool merges = last >= 0 && dim != row && std::ranges::all_of(arrays, [&](const KernelArray& array) {
-      return array.data == nullptr ||
-             array.strides[static_cast<int>(kept[last])] == array.strides[dim] * shape[dim];
-    });
+                          return array.data == nullptr || array.strides[static_cast<int>(kept[last])] ==
+                                                              array.strides[dim] * shape[dim];
+                        });
     if (merges) {
       sizes[last] *= shape[dim];
       kept[last] = dim;
@@ -154,7 +154,8 @@ bool Launch::trace(const Box& box, bool infers) {
   for (int position = 0; position < std::ssize(ports_); ++position) {
     const Port& port = ports_[position];
     if (parameter(position).role == Role::kRow)
-      arguments_[position].number = box.shape.empty() ? 1 : static_cast<double>(box.shape[box.shape.size() - 1]);
+      arguments_[position].number =
+          box.shape.empty() ? 1 : static_cast<double>(box.shape[box.shape.size() - 1]);
     if (parameter(position).role != Role::kInput || !port.spec.defined) continue;
     const std::optional<Shape> shape = piece_shape(parameter(position), port.spec.shape);
     if (!shape) return false;
@@ -228,7 +229,8 @@ bool Launch::run(const Description& kernel, const Box& box, bool is_backward) {
   std::vector<bool> is_read(arrays.size());
   for (const int position : outputs_) {
     const KernelArray& array = arrays[position];
-    for (int i = 0; array.data != nullptr && i < array.parameter.pieces; ++i) is_needed[array.results[i]] = true;
+    for (int i = 0; array.data != nullptr && i < array.parameter.pieces; ++i)
+      is_needed[array.results[i]] = true;
   }
   for (std::size_t id = program.size(); id-- > 0;) {
     if (!is_needed[id]) continue;

@@ -36,7 +36,8 @@ class Launch {
  public:
   // The operands go to the first inputs and numbers, and the seeds to the inputs after them. Throws unless
   // they and `outputs` are what the body takes.
-  Launch(const Body& body, std::span<const Operand> operands, std::span<const Tensor> seeds, std::size_t outputs);
+  Launch(const Body& body, std::span<const Operand> operands, std::span<const Tensor> seeds,
+         std::size_t outputs);
 
   // Nothing if no kernel can take the operands.
   [[nodiscard]] std::optional<Box> find_box() const;

@@ -1,5 +1,5 @@
-// The instructions that a run of a kernel's body leaves, with the shape and dtype that the operators would give
-// each result.
+// The instructions that a run of a kernel's body leaves, with the shape and dtype that the operators would
+// give each result.
 #pragma once
 
 #include <vector>

@@ -3,8 +3,8 @@
 #include <atomic>
 
 #include "backend/random.h"
-#include "ops/addition.h"
 #include "graph/replayed.h"
+#include "ops/addition.h"
 #include "ops/map.h"
 #include "tensor/body.h"
 #include "tensor/errors.h"

@@ -70,7 +70,8 @@ Matrices Matrices::transposed() const {
 }
 
 ProductCall product_call(Output out, const Matrices& a, const Matrices& b, const Tensor& bias) {
-  return {a.dtype_, a.batch_, a.rows_, b.columns_, a.columns_, a.layout_, b.layout_, data_of(bias), out, are_measured};
+  return {a.dtype_,  a.batch_,  a.rows_,       b.columns_, a.columns_,
+          a.layout_, b.layout_, data_of(bias), out,        are_measured};
 }
 
 void multiply(Output out, const Matrices& a, const Matrices& b, const Tensor& bias) {

@@ -41,7 +41,8 @@ void update(Tensor& parameter, const Tensor& gradient, Tensor& master, Tensor* f
   launch(backend_of(wide.device),
          UpdateCall{parameter.dtype(), parameter.numel(), data_of(values), data_of(slope),
                     has_master ? data_of(master) : nullptr, first != nullptr ? data_of(*first) : nullptr,
-                    second != nullptr ? data_of(*second) : nullptr, has_wide_gradient, static_cast<const double*>(data_of(clipping))});
+                    second != nullptr ? data_of(*second) : nullptr, has_wide_gradient,
+                    static_cast<const double*>(data_of(clipping))});
   if (!parameter.is_contiguous()) copy_into(parameter, values);
 }
 

@@ -30,7 +30,8 @@ void AdamW::update(Tensor& value, const Tensor& gradient, const Tensor& clipping
                         .one_minus_beta2 = 1 - options.beta2,
                         .step_size = options.learning_rate / (1 - std::pow(options.beta1, step)),
                         .second_correction = 1 / std::sqrt(1 - std::pow(options.beta2, step)),
-                        .eps = options.eps}, clipping);
+                        .eps = options.eps},
+                       clipping);
 }
 
 }  // namespace ad

@@ -21,7 +21,8 @@ Tensor joint_norm(std::span<const Tensor> tensors) {
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     const Tensor x = packed(tensors[i]);
     void* row = data_of(select(partial_sums, 0, static_cast<std::int64_t>(i)));
-    if (kernels != nullptr && x.device() == device && kernels->sum_squares(x.dtype(), data_of(x), x.numel(), row))
+    if (kernels != nullptr && x.device() == device &&
+        kernels->sum_squares(x.dtype(), data_of(x), x.numel(), row))
       continue;
     accumulate(total, to(cast(sum(square(cast(x, accumulation_dtype(x.dtype())))), kFloat64), device));
   }

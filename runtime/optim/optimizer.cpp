@@ -100,7 +100,8 @@ void Optimizer::update_all(std::vector<Parameter>& parameters) {
   check_all(parameters);
   if (!sums_.empty()) {
     add_to_sums(parameters);
-    for (auto& [name, value, gradient] : parameters) gradient = value.defined() ? take(sums_[name]) : Tensor();
+    for (auto& [name, value, gradient] : parameters)
+      gradient = value.defined() ? take(sums_[name]) : Tensor();
     sums_.clear();
   }
   const auto [gradient_scale, max_grad_norm] = scaling();
@@ -110,7 +111,8 @@ void Optimizer::update_all(std::vector<Parameter>& parameters) {
   }
   gradient_norm_ = gradients.empty() ? Tensor() : detail::joint_norm(gradients) * gradient_scale;
   // As PyTorch's clip_grad_norm_ has it.
-  const Tensor clipping = gradients.empty() ? Tensor() : clamp_max(max_grad_norm / (gradient_norm_ + 1e-6), 1);
+  const Tensor clipping =
+      gradients.empty() ? Tensor() : clamp_max(max_grad_norm / (gradient_norm_ + 1e-6), 1);
   for (auto& [name, value, gradient] : parameters) {
     if (!gradient.defined()) continue;
     State& state = states_[name];

@@ -23,7 +23,8 @@ void Sgd::update(Tensor& value, const Tensor& gradient, const Tensor& clipping, 
                       .learning_rate = options.learning_rate,
                       .weight_decay = options.weight_decay,
                       .momentum = options.momentum,
-                      .nesterov = options.nesterov}, clipping);
+                      .nesterov = options.nesterov},
+                     clipping);
 }
 
 }  // namespace ad

@@ -1,7 +1,15 @@
-add_executable(bench_step step.cpp ../gpt2/workload.cpp ../llama/workload.cpp ../lstm/workload.cpp
-                          ../mlp/workload.cpp)
-target_include_directories(bench_step PRIVATE ..)
-target_link_libraries(bench_step PRIVATE gpt2_model llama_model lstm_model mlp_model)
+add_library(bench_main OBJECT products.cpp step.cpp)
+target_include_directories(bench_main PUBLIC .. PRIVATE "${PROJECT_SOURCE_DIR}/runtime")
+target_link_libraries(bench_main PUBLIC ad::runtime)
+
+add_executable(bench_step)
+add_executable(bench_optimized)
+foreach(model gpt2 llama lstm mlp moe ssm)
+  target_sources(bench_step PRIVATE ../${model}/workload.cpp)
+  target_link_libraries(bench_step PRIVATE bench_main ${model}_model)
+  target_sources(bench_optimized PRIVATE ../${model}/workload.cpp)
+  target_link_libraries(bench_optimized PRIVATE bench_main ${model}_optimized)
+endforeach()
 
 # run.py builds each kernel with its own flags. This one puts their driver before the warnings and the linter.
 adtool_add_library(kernel_model MODEL kernels/logsumexp/model.h OPTIONS --function f --const p)

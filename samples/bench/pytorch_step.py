@@ -1,6 +1,8 @@
 """Measures one workload's PyTorch twin as bench_step measures ours, and prints one line of JSON.
 
-usage: python3 -m bench.pytorch_step WORKLOAD DEVICE SECONDS
+usage: python3 -m bench.pytorch_step MODE WORKLOAD DEVICE SECONDS
+
+MODE is eager, eager-graph (replayed as a CUDA graph) or a mode of torch.compile.
 """
 
 import importlib
@@ -37,27 +39,36 @@ def peak_cpu_bytes(step: Callable[[], None]) -> int:
 
 
 def main() -> None:
-    name, device, seconds = sys.argv[1], sys.argv[2], float(sys.argv[3])
+    mode, name, device, seconds = sys.argv[1], sys.argv[2], sys.argv[3], float(sys.argv[4])
     model, inputs = importlib.import_module(f"{name}.twin").workload(device)
+    run = model if mode.startswith("eager") else torch.compile(model, mode=mode)
 
     def step() -> None:
         model.zero_grad(set_to_none=True)
-        model(*inputs).backward()
+        run(*inputs).backward()
 
-    seconds_per_step(step, 3, device)
-    repeats = max(1, int(seconds / SAMPLES / seconds_per_step(step, 1, device)))
-    median = statistics.median(seconds_per_step(step, repeats, device) for _ in range(SAMPLES))
-
-    model.zero_grad(set_to_none=True)
+    first_seconds = seconds_per_step(step, 1, device)
     if device == "cuda":
         torch.cuda.reset_peak_memory_stats()
-        step()
+    seconds_per_step(step, 3, device)
+    model.zero_grad(set_to_none=True)
+    if device == "cuda":
         peak = torch.cuda.max_memory_allocated()
     else:
         peak = sum(t.nbytes for t in [*model.parameters(), *model.buffers(), *inputs]) + peak_cpu_bytes(step)
 
+    action: Callable[[], None] = step
+    if mode == "eager-graph":
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            step()
+        action = graph.replay
+    repeats = max(1, int(seconds / SAMPLES / seconds_per_step(action, 1, device)))
+    median = statistics.median(seconds_per_step(action, repeats, device) for _ in range(SAMPLES))
+
     result = {
         "seconds": median,
+        "first_seconds": first_seconds,
         "peak_bytes": peak,
         "parameters": sum(parameter.numel() for parameter in model.parameters()),
         "dtype": str(next(model.parameters()).dtype).removeprefix("torch."),

@@ -1,4 +1,4 @@
-"""Times forward plus backward of the workloads: generated, on adtool's tape, and in PyTorch eager.
+"""Times forward plus backward of the workloads: generated, optimised, on adtool's tape, and in PyTorch.
 
 Each measurement has a process of its own. On the CPU, the plain C++ kernels follow, beside hand-written
 gradients. Only they are built here, and nothing is downloaded.
@@ -16,20 +16,45 @@ from pathlib import Path
 import plain_kernels
 
 SAMPLES = Path(__file__).resolve().parents[1]
-WORKLOADS = ["gpt2", "llama", "lstm", "mlp"]
-MODES = ["generated", "tape", "pytorch"]
+WORKLOADS = ["gpt2", "llama", "lstm", "mlp", "moe", "ssm"]
+# The program of each of our modes, and its first argument.
+OURS = {
+    "tuned": ("bench_tuned", "graph"),
+    "optimized": ("bench_optimized", "graph"),
+    "optimized-no-graph": ("bench_optimized", "generated"),
+    "generated": ("bench_step", "generated"),
+    "tape": ("bench_step", "tape"),
+}
+PYTORCH = {
+    "pytorch": "eager",
+    "pytorch-graph": "eager-graph",
+    "compiled": "default",
+    "compiled-graph": "reduce-overhead",
+}
+MODES = [*OURS, *PYTORCH]
 
 
 @dataclass(frozen=True)
 class Result:
     work: str
     seconds: float
+    first_seconds: float
+    products: float  # their share of the time, or 0 if unknown
     peak_bytes: int
     version: str
 
 
+def applies(mode: str, workload: str, device: str) -> bool:
+    if mode == "tuned":
+        return workload == "gpt2" and device == "cuda"
+    return not mode.endswith("-graph") or (device == "cuda" and workload != "moe")
+
+
 def measure(workload: str, mode: str, args: argparse.Namespace) -> Result:
-    program = [args.python, "-m", "bench.pytorch_step"] if mode == "pytorch" else [str(args.binary), mode]
+    if mode in PYTORCH:
+        program = [args.python, "-m", "bench.pytorch_step", PYTORCH[mode]]
+    else:
+        program = [str(args.binary.with_name(OURS[mode][0])), OURS[mode][1]]
     path = os.pathsep.join(filter(None, [str(SAMPLES), os.environ.get("PYTHONPATH")]))
     command = [*program, workload, args.device, str(args.seconds)]
     try:
@@ -43,11 +68,16 @@ def measure(workload: str, mode: str, args: argparse.Namespace) -> Result:
     line = json.loads(process.stdout.splitlines()[-1])
     shape = " x ".join(map(str, line["input"]))
     work = f"{line['parameters']:,} parameters, {line['dtype']}, input {shape}"
-    return Result(work, line["seconds"], line["peak_bytes"], line.get("version", ""))
+    times = line["seconds"], line["first_seconds"], line.get("products", 0)
+    return Result(work, *times, line["peak_bytes"], line.get("version", ""))
 
 
 def report(workload: str, args: argparse.Namespace) -> None:
-    results: dict[str, list[Result]] = {mode: [] for mode in args.modes}
+    results: dict[str, list[Result]] = {
+        mode: [] for mode in args.modes if applies(mode, workload, args.device)
+    }
+    if not results:
+        return
     # The modes take turns, so that a slow spell of the machine does not fall on one of them.
     for _ in range(args.rounds):
         for mode, rounds in results.items():
@@ -59,15 +89,19 @@ def report(workload: str, args: argparse.Namespace) -> None:
     seconds = {mode: statistics.median(r.seconds for r in rounds) for mode, rounds in results.items()}
     peak = {mode: max(r.peak_bytes for r in rounds) for mode, rounds in results.items()}
 
-    print(f"\n{workload} on {args.device}: {work[args.modes[0]]}")
-    ratios = f"{'time ratio':>12}{'memory ratio':>14}" if "pytorch" in results else ""
-    print(f"  {'':24}{'ms':>10}{'spread':>8}{'peak MiB':>11}{ratios}")
+    best = min((mode for mode in results if mode in PYTORCH), key=seconds.__getitem__, default=None)
+    print(f"\n{workload} on {args.device}: {next(iter(work.values()))}")
+    ratios = f"{'time ratio':>12}{'memory ratio':>14}" if best else ""
+    products = f"{'over products':>15}" if args.device == "cpu" else ""
+    print(f"  {'':28}{'ms':>10}{'spread':>8}{'first s':>9}{'peak MiB':>11}{ratios}{products}")
     for mode, rounds in results.items():
         spread = (max(r.seconds for r in rounds) - min(r.seconds for r in rounds)) / seconds[mode]
-        row = f"  {f'{mode} {rounds[0].version}'[:24]:24}{1e3 * seconds[mode]:10.4g}{spread:8.0%}"
-        row += f"{peak[mode] / 2**20:11.2f}"
-        if ratios:
-            row += f"{seconds[mode] / seconds['pytorch']:11.2f}x{peak[mode] / peak['pytorch']:13.2f}x"
+        row = f"  {f'{mode} {rounds[0].version}'[:28]:28}{1e3 * seconds[mode]:10.4g}{spread:8.0%}"
+        row += f"{rounds[0].first_seconds:9.1f}{peak[mode] / 2**20:11.2f}"
+        if best:
+            row += f"{seconds[mode] / seconds[best]:11.2f}x{peak[mode] / peak[best]:13.2f}x"
+        if share := statistics.median(r.products for r in rounds):
+            row += f"{1 / share:14.2f}x"
         print(row, flush=True)
 
 
@@ -84,7 +118,9 @@ def main() -> None:
     )
     parser.add_argument("--rounds", type=int, default=3, help="measurements of each mode")
     binary = SAMPLES.parent / "build/bin/bench_step"
-    parser.add_argument("--binary", type=Path, default=binary, help="the program that runs our modes")
+    parser.add_argument(
+        "--binary", type=Path, default=binary, help="bench_step, with the other programs beside it"
+    )
     installed = SAMPLES.parent / "build/deps/python/bin/python"
     python = os.environ.get("ADTOOL_PYTHON") or (str(installed) if installed.exists() else sys.executable)
     parser.add_argument("--python", default=python, help="a Python that has PyTorch")
@@ -99,10 +135,11 @@ def main() -> None:
     if args.rounds < 1 or not 0 < args.seconds <= 3600:
         parser.error("--rounds must be at least 1, and --seconds above 0 and at most 3600")
     args.binary = args.binary.absolute()
-    if models and set(args.modes) != {"pytorch"} and not args.binary.is_file():
-        parser.error(
-            f"there is no {args.binary}: build the target bench_step, or give its path with --binary"
-        )
+    for mode in args.modes:
+        if mode in OURS and any(applies(mode, workload, args.device) for workload in models):
+            program = args.binary.with_name(OURS[mode][0])
+            if not program.is_file():
+                parser.error(f"there is no {program}: run tools/test.sh --long, or give --binary or --modes")
     for workload in models:
         report(workload, args)
     if kernels:

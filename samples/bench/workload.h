@@ -6,7 +6,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
+#include <string>
 
 namespace bench {
 
@@ -15,6 +17,7 @@ struct Workload {
   std::function<void()> generated, tape;
   std::int64_t parameters = 0;
   ad::Shape input;
+  bool reads_on_host = false;  // and so cannot be replayed as a graph
 };
 
 template <class Model>
@@ -38,10 +41,14 @@ Workload make_workload(Model model, const ad::Tensor& input, const ad::Tensor& t
   return workload;
 }
 
-// Each is defined beside its model, uses the default device, and sets the default dtype that it needs.
-Workload gpt2_workload();
-Workload llama_workload();
-Workload lstm_workload();
-Workload mlp_workload();
+// A workload uses the default device, and sets the default dtype that it needs.
+inline std::map<std::string, Workload (*)()> workloads;
+
+struct Registration {
+  Registration(const char* name, Workload (*make)()) { workloads[name] = make; }
+};
+
+// The part of `step` that the CPU spends in matrix products.
+double share_of_products(const std::function<void()>& step);
 
 }  // namespace bench

@@ -1,4 +1,4 @@
-adtool_add_library(gpt2_model MODEL gpt2.h)
+add_sample_model(gpt2)
 
 find_package(CURL REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)

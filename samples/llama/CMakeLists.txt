@@ -1,1 +1,1 @@
-adtool_add_library(llama_model MODEL llama.h)
+add_sample_model(llama)

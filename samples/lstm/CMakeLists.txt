@@ -1,1 +1,1 @@
-adtool_add_library(lstm_model MODEL lstm.h)
+add_sample_model(lstm)

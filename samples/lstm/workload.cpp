@@ -3,7 +3,7 @@
 
 #include "lstm.ad.h"
 
-bench::Workload bench::lstm_workload() {
-  return make_workload(lstm::random_model(256), ad::randn({32, 32, 256}), ad::randn({32, 256}), lstm::loss,
-                       lstm::loss_grad);
-}
+const bench::Registration kLstm("lstm", [] {
+  return bench::make_workload(lstm::random_model(256), ad::randn({32, 32, 256}), ad::randn({32, 256}),
+                              lstm::loss, lstm::loss_grad);
+});

@@ -1,1 +1,1 @@
-adtool_add_library(mlp_model MODEL mlp.h)
+add_sample_model(mlp)

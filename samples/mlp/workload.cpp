@@ -3,7 +3,7 @@
 
 #include "mlp.ad.h"
 
-bench::Workload bench::mlp_workload() {
-  return make_workload(mlp::random_model(32, 64, 8), ad::randn({32, 32}), ad::randn({32, 8}), mlp::loss,
-                       mlp::loss_grad);
-}
+const bench::Registration kMlp("mlp", [] {
+  return bench::make_workload(mlp::random_model(32, 64, 8), ad::randn({32, 32}), ad::randn({32, 8}),
+                              mlp::loss, mlp::loss_grad);
+});

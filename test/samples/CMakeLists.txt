@@ -8,7 +8,7 @@ adtool_add_test(first_sample COMMAND first)
 set_tests_properties(first_sample PROPERTIES PASS_REGULAR_EXPRESSION "^energy 10, gradient -2 -4 6\n$")
 
 foreach(model gpt2 llama lstm mlp)
-  adtool_add_python_test(${model}_is_bitwise bitwise.py $<TARGET_FILE:adtool> "${samples}/${model}/${model}.h")
+  adtool_add_python_test(${model}_is_bitwise verdict.py $<TARGET_FILE:adtool> bitwise "${samples}/${model}/${model}.h")
 endforeach()
 adtool_add_python_test(gpt2_flipped_sign flipped_sign.py $<TARGET_FILE:adtool> "${samples}/gpt2/gpt2.h")
 
@@ -31,9 +31,24 @@ target_compile_options(gpt2_debug PRIVATE -g)
 add_dependencies(gpt2_debug gpt2_model)
 adtool_add_python_test(gpt2_in_gdb debugger.py $<TARGET_FILE:gpt2_debug> "${gpt2_output}/gpt2.ad.cpp")
 
-adtool_add_test_program(save_examples SOURCES save_examples.cpp LIBRARIES gpt2_model llama_model lstm_model mlp_model)
-adtool_add_python_test(twins_agree twins.py $<TARGET_FILE:save_examples> "${samples}")
-adtool_add_python_test(benchmark_runs benchmark.py "${samples}/bench/run.py" $<TARGET_FILE:bench_step>)
+set(models gpt2 llama lstm mlp)
+list(TRANSFORM models APPEND _model OUTPUT_VARIABLE libraries)
+adtool_add_test_program(save_examples SOURCES save_examples.cpp LIBRARIES ${libraries})
+adtool_add_python_test(twins_agree twins.py $<TARGET_FILE:save_examples> "${samples}" ${models})
+
+if(ADTOOL_BUILD_OPTIMIZED)
+  list(APPEND models moe ssm)
+  list(TRANSFORM models APPEND _optimized OUTPUT_VARIABLE libraries)
+  adtool_add_test_program(save_optimized_examples SOURCES save_examples.cpp LIBRARIES ${libraries})
+  adtool_add_python_test(optimized_twins_agree twins.py $<TARGET_FILE:save_optimized_examples> "${samples}" ${models})
+  foreach(model IN LISTS models)
+    adtool_add_python_test(${model}_optimized_is_structural verdict.py $<TARGET_FILE:adtool> structural
+                           "${samples}/${model}/${model}.h" --optimize)
+    adtool_mark_long(${model}_optimized_is_structural)
+  endforeach()
+  adtool_add_python_test(benchmark_runs benchmark.py "${samples}/bench/run.py" $<TARGET_FILE:bench_step>)
+  adtool_mark_long(benchmark_runs)
+endif()
 
 adtool_add_python_test(kernel_benchmark_runs kernel_benchmark.py "${samples}/bench/run.py" $<TARGET_FILE:adtool>
                        "${CMAKE_CXX_COMPILER}")
@@ -47,7 +62,7 @@ if(ADTOOL_TEST_PUBLISHED)
   adtool_add_python_test(gpt2_published_against_transformers against_transformers.py ${programs} published)
 endif()
 
-adtool_mark_long(benchmark_runs kernel_benchmark_runs gpt2_against_transformers llama_is_bitwise lstm_is_bitwise)
+adtool_mark_long(kernel_benchmark_runs gpt2_against_transformers llama_is_bitwise lstm_is_bitwise)
 
 if(ADTOOL_CUDA)
   adtool_add_doctest(fused_test SOURCES fused_test.cpp LIBRARIES gpt2_fused gpt2_model LABELS cuda)

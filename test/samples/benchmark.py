@@ -8,10 +8,13 @@ import sys
 if not importlib.util.find_spec("torch"):
     sys.exit(77)
 
+MODES = ["optimized", "generated", "tape", "pytorch"]
 script, binary = sys.argv[1:]
 options = [
     "--workloads",
     "mlp",
+    "--modes",
+    *MODES,
     "--rounds",
     "1",
     "--seconds",
@@ -24,5 +27,5 @@ options = [
 output = subprocess.check_output([sys.executable, script, "cpu", *options], text=True)
 print(output)
 assert "6,792 parameters, float32, input 32 x 32" in output
-for mode in ["generated", "tape", "pytorch"]:
-    assert re.search(rf"^  {mode} .*\dx +\d+\.\d\dx$", output, re.MULTILINE)
+for mode in MODES:
+    assert re.search(rf"^  {mode} .*\dx +\d+\.\d\dx( +\d+\.\d\dx)?$", output, re.MULTILINE)

@@ -5,6 +5,10 @@
 #include "llama.ad.h"
 #include "lstm.ad.h"
 #include "mlp.ad.h"
+#if __has_include("moe.ad.h")
+#include "moe.ad.h"
+#include "ssm.ad.h"
+#endif
 
 namespace {
 
@@ -28,4 +32,8 @@ int main(int argc, char** argv) {
   save(folder + "/llama", llama::loss_example());
   save(folder + "/lstm", lstm::loss_example());
   save(folder + "/mlp", mlp::loss_example());
+#if __has_include("moe.ad.h")
+  save(folder + "/moe", moe::loss_example());
+  save(folder + "/ssm", ssm::loss_example());
+#endif
 }

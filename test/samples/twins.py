@@ -11,17 +11,24 @@ try:
 except ImportError:
     sys.exit(77)
 
-program, samples = sys.argv[1:]
+program, samples, *names = sys.argv[1:]
 sys.path.insert(0, samples)
-EXAMPLE_SIZES = {"gpt2": (96, 24, 64, 2, 2), "llama": (96, 24, 64, 2, 2, 80), "lstm": (8,), "mlp": (6, 10, 4)}
+EXAMPLE_SIZES = {
+    "gpt2": (96, 24, 64, 2, 2),
+    "llama": (96, 24, 64, 2, 2, 80),
+    "lstm": (8,),
+    "mlp": (6, 10, 4),
+    "moe": (8, 12, 3, 2),
+    "ssm": (20, 8, 16, 2),
+}
 
 with tempfile.TemporaryDirectory() as folder:
     subprocess.run([program, folder], check=True)
-    for name, sizes in EXAMPLE_SIZES.items():
+    for name in names:
         weights, gradient, data = (
             load_file(f"{folder}/{name}.{part}") for part in ["model", "gradient", "data"]
         )
-        twin = importlib.import_module(f"{name}.twin").Model(*sizes).double()
+        twin = importlib.import_module(f"{name}.twin").Model(*EXAMPLE_SIZES[name]).double()
         # Both sides compute the rotary tables in float32.
         for key, table in twin.named_buffers():
             torch.testing.assert_close(weights[key], table, rtol=0, atol=1e-5)

@@ -31,6 +31,8 @@ inline auto arguments(int n) {
 class Writer:
     """Writes one function. Every tensor is 4 x 4, so any two fit any operator."""
 
+    more_forms = ()
+
     def __init__(self, rng, callees, readable, writable):
         self.rng = rng
         self.callees = callees
@@ -62,6 +64,7 @@ class Writer:
             "slice(ad::cat({{{}, {}}}, 0), 0, 2, 6)",
             "layer_norm({}, select({}, 0, 1), select({}, 1, 2))",
         ]
+        forms += self.more_forms
         forms += 2 * [callee + "({}, {}, n)" for callee in self.callees]
         form = self.rng.choice(forms)
         return form.format(*(self.expression(depth - 1) for _ in range(form.count("{}"))))
@@ -123,7 +126,7 @@ class Writer:
         return "{\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 
 
-def random_model(name, seed):
+def random_model(name, seed, writer=Writer):
     rng = random.Random(seed)
     callees = []
     text = ""
@@ -131,11 +134,11 @@ def random_model(name, seed):
         by_value = [parameter for parameter in "xy" if rng.random() < 0.5]
         x, y = (f"Tensor {p}" if p in by_value else f"const Tensor& {p}" for p in "xy")
         if index < 2:
-            body = Writer(rng, list(callees), ["x", "y"], by_value).body(rng.randint(0, 2), 1)
+            body = writer(rng, list(callees), ["x", "y"], by_value).body(rng.randint(0, 2), 1)
             callees.append(f"{name}_part{index}")
             text += f"inline Tensor {callees[-1]}({x}, {y}, int n) {body}"
         else:
-            body = Writer(rng, callees, ["w.pair.a", "w.pair.b", "x", "y"], by_value).body(
+            body = writer(rng, callees, ["w.pair.a", "w.pair.b", "x", "y"], by_value).body(
                 rng.randint(2, 5), 2
             )
             text += f"AD_DIFFERENTIABLE inline Tensor {name}(const Model& w, {x}, {y}, int n) {body}"

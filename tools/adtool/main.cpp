@@ -72,7 +72,7 @@ GenerateOptions ModelOptions::read(const std::vector<std::string>& compiler_flag
           .const_parameters = {const_parameters_.begin(), const_parameters_.end()},
           .build_directory = build_directory_.getValue(),
           .compiler_flags = compiler_flags,
-.optimize = optimize_};
+          .optimize = optimize_};
 }
 
 }  // namespace adtool::tool

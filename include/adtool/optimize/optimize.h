@@ -22,7 +22,8 @@ struct Changes {
 Changes fuse(ir::Module& module);
 
 // Where the passes call a rewritten function of the model as it is, they call a rewritten copy instead.
-void call_rewritten_copies(ir::Module& module, const Changes& changes, const std::vector<const ir::Function*>& passes);
+void call_rewritten_copies(ir::Module& module, const Changes& changes,
+                           const std::vector<const ir::Function*>& passes);
 
 // Adds the kernels, headers and decisions, and frees the forward passes' tensors at their last use.
 void complete(const Changes& changes, ir::Output& output);

@@ -32,10 +32,10 @@ Tensor feed_forward(const Tensor& x, const Tensor& weight_1, const Tensor& bias_
                     const Tensor& bias_2 = {}, const Tensor& addend = {});
 Tensor feed_forward(const Tensor& x, const Tensor& weight_1, const Tensor& bias_1, const Tensor& weight_2,
                     const Tensor& bias_2, const Tensor& addend, FeedForwardSaved& saved);
-void feed_forward_backward(const Tensor& x, const Tensor& weight_1, const Spec& bias_1, const Tensor& weight_2,
-                           const Spec& bias_2, const Spec& addend, FeedForwardSaved saved, const Tensor& d_result,
-                           Adjoint d_x, Adjoint d_weight_1, Adjoint d_bias_1, Adjoint d_weight_2,
-                           Adjoint d_bias_2, Adjoint d_addend);
+void feed_forward_backward(const Tensor& x, const Tensor& weight_1, const Spec& bias_1,
+                           const Tensor& weight_2, const Spec& bias_2, const Spec& addend,
+                           FeedForwardSaved saved, const Tensor& d_result, Adjoint d_x, Adjoint d_weight_1,
+                           Adjoint d_bias_1, Adjoint d_weight_2, Adjoint d_bias_2, Adjoint d_addend);
 
 // Either the logits, if they are few, or the adjoints that a seed of 1 for each row's loss gives.
 struct LinearCrossEntropySaved {
@@ -50,8 +50,8 @@ Tensor linear_cross_entropy(const Tensor& x, const Tensor& weight, const Tensor&
                             std::int64_t ignore_index, Reduction reduction);
 Tensor linear_cross_entropy(const Tensor& x, const Tensor& weight, const Tensor& bias, const Tensor& target,
                             std::int64_t ignore_index, Reduction reduction, LinearCrossEntropySaved& saved);
-void linear_cross_entropy_backward(const Tensor& x, const Tensor& weight, const Spec& bias, const Tensor& target,
-                                   LinearCrossEntropySaved saved, const Tensor& d_result, Adjoint d_x,
-                                   Adjoint d_weight, Adjoint d_bias);
+void linear_cross_entropy_backward(const Tensor& x, const Tensor& weight, const Spec& bias,
+                                   const Tensor& target, LinearCrossEntropySaved saved,
+                                   const Tensor& d_result, Adjoint d_x, Adjoint d_weight, Adjoint d_bias);
 
 }  // namespace ad::fused

@@ -1,7 +1,7 @@
 // Replays a step on CUDA with one launch.
 //
-//   ad::StepGraph step([&](const Tensor& x, const Tensor& y) { ad::clear(d_w); return loss_grad(w, x, y, d_w); });
-//   Tensor loss = step(x, y);
+//   ad::StepGraph step([&](const Tensor& x, const Tensor& y) { ad::clear(d_w); return loss_grad(w, x, y,
+//   d_w); }); Tensor loss = step(x, y);
 #pragma once
 
 #include <array>
@@ -36,8 +36,8 @@ class Replayer {
 
 }  // namespace detail
 
-// `Step` takes tensors and returns a tensor or nothing. The first call runs it, the second captures its kernels,
-// and later ones replay those without running its C++. See docs/optimize.md for what a step may do.
+// `Step` takes tensors and returns a tensor or nothing. The first call runs it, the second captures its
+// kernels, and later ones replay those without running its C++. See docs/optimize.md for what a step may do.
 template <class Step>
 class StepGraph {
  public:
@@ -46,10 +46,12 @@ class StepGraph {
   template <std::same_as<Tensor>... Tensors>
   std::invoke_result_t<Step&, const Tensors&...> operator()(const Tensors&... arguments) {
     using Result = std::invoke_result_t<Step&, const Tensors&...>;
-    static_assert(std::is_void_v<Result> || std::is_same_v<Result, Tensor>, "a step returns a Tensor or nothing");
+    static_assert(std::is_void_v<Result> || std::is_same_v<Result, Tensor>,
+                  "a step returns a Tensor or nothing");
     const std::array<Tensor, sizeof...(Tensors)> given{arguments...};
-    return static_cast<Result>(replayer_.run(
-        given, [this](std::span<const Tensor> each) { return call(each, std::index_sequence_for<Tensors...>()); }));
+    return static_cast<Result>(replayer_.run(given, [this](std::span<const Tensor> each) {
+      return call(each, std::index_sequence_for<Tensors...>());
+    }));
   }
 
   // How many calls did not run the step's C++.

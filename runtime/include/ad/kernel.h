@@ -9,8 +9,8 @@
 
 #include "ad/detail/kernel/lanes.cuh"
 
-#define AD_KERNELS(name, ...)                                       \
-  const void* name(int kernel, int variant) {                       \
+#define AD_KERNELS(name, ...)                                         \
+  const void* name(int kernel, int variant) {                         \
     return ::ad::detail::kernel::entry<__VA_ARGS__>(kernel, variant); \
   }
 
@@ -24,10 +24,10 @@
 #include "ad/detail/kernel/tracing.h"
 
 #ifdef AD_CUDA_KERNELS
-#define AD_KERNELS(name, ...)                                                          \
-  const void* name(int kernel, int variant);                                           \
-  template <class Kernel>                                                              \
-  static const void* ad_cuda_entry(Kernel* /*kernel*/, int variant) {                  \
+#define AD_KERNELS(name, ...)                                                       \
+  const void* name(int kernel, int variant);                                        \
+  template <class Kernel>                                                           \
+  static const void* ad_cuda_entry(Kernel* /*kernel*/, int variant) {               \
     return name(::ad::detail::kernel::position_of<Kernel, __VA_ARGS__>(), variant); \
   }
 #else

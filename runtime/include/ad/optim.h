@@ -43,8 +43,8 @@ class Optimizer {
         [&](const std::string&, auto& value) { detail::assign(value, parameters[index++].value); }, model);
   }
 
-  // Adds the adjoints into sums in float32 or float64. The next `step` adds the sums to the adjoints that it is
-  // given, and forgets them. They are no part of state_dict().
+  // Adds the adjoints into sums in float32 or float64. The next `step` adds the sums to the adjoints that it
+  // is given, and forgets them. They are no part of state_dict().
   template <class Model>
   void accumulate(Model& model, Model& d_model) {
     std::vector<Parameter> parameters;

@@ -9,5 +9,6 @@ target_sources(ad_verify PRIVATE
   timing_report.cpp
   workload.cpp)
 if(TARGET ad_verify_tensors)
-  target_sources(ad_verify_tensors PRIVATE tensor_timing.cpp)
+  target_sources(ad_verify_tensors PRIVATE memory_trace.cpp tensor_timing.cpp)
+  target_link_libraries(ad_verify_tensors PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 endif()

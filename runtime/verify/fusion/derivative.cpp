@@ -77,7 +77,8 @@ void watch(Graph& graph, FusionCall& call, const std::vector<FusionPart>& values
     if (adjoint.kind == Kind::kTensor && call.passing(adjoint.parameter) != Passing::kMutableReference) {
       give_up(call, "'" + adjoint.name + "' must be a Tensor& or an ad::Adjoint");
     }
-    Tensor& tensor = is_spec ? StandIns::current->of(*static_cast<Spec*>(value->address)) : *handle_of(*value);
+    Tensor& tensor =
+        is_spec ? StandIns::current->of(*static_cast<Spec*>(value->address)) : *handle_of(*value);
     if (tensor.defined() && tensor.is_floating_point()) graph.watch(tensor, *handle_of(adjoint));
   }
 }

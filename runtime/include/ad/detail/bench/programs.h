@@ -35,6 +35,8 @@ struct Setting {
 int run_timer(int argc, const char* const* argv, const Setting& setting);
 // Finds where the time goes, in a build with the hooks.
 int run_profiler(int argc, const char* const* argv, const Setting& setting);
+// Notes the tensors that each step holds. Defined in ad::verify_tensors.
+int run_memory_trace(int argc, const char* const* argv, const Setting& setting);
 // Checks the calls that a timer has recorded. It is built without the code that was timed, which therefore
 // has no say in what the reference computes.
 int run_judge(int argc, const char* const* argv, const Setting& setting);

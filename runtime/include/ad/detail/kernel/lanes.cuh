@@ -21,7 +21,9 @@ struct Lanes {
     template <class F>
     AD_KERNEL Lanes reduce(const Lanes& x, float neutral) const {
       constexpr unsigned kWarp = 32;
-      const auto combine = [](float a, float b) { return F::template apply<StandardMath, float>(a, b, 0, 0, 0); };
+      const auto combine = [](float a, float b) {
+        return F::template apply<StandardMath, float>(a, b, 0, 0, 0);
+      };
       float total = x.items[0];
 #pragma unroll
       for (int i = 1; i < N; ++i) total = combine(total, x.items[i]);
@@ -241,7 +243,7 @@ struct Passing {
 
 template <class Kernel, int N, bool IsBackward>
 struct Pass {
-  using Signature = decltype(Kernel::template forward<Lanes<N>>);
+  using Signature = std::remove_reference_t<decltype(Kernel::template forward<Lanes<N>>)>;
 
   template <class... Arguments>
   static AD_KERNEL void run(Arguments&... arguments) {
@@ -251,7 +253,7 @@ struct Pass {
 
 template <class Kernel, int N>
 struct Pass<Kernel, N, true> {
-  using Signature = decltype(Kernel::template backward<Lanes<N>>);
+  using Signature = std::remove_reference_t<decltype(Kernel::template backward<Lanes<N>>)>;
 
   template <class... Arguments>
   static AD_KERNEL void run(Arguments&... arguments) {
@@ -265,7 +267,8 @@ struct Thread;
 template <int N, class... P>
 struct Thread<N, void(P...)> {
   static constexpr int kCount = sizeof...(P);
-  static constexpr int kMostThreads = ((kParameter<P>.role == Role::kRow) || ...) ? kMostRowThreads : kBlockThreads;
+  static constexpr int kMostThreads =
+      ((kParameter<P>.role == Role::kRow) || ...) ? kMostRowThreads : kBlockThreads;
   static_assert(kCount <= kMostParameters, "a kernel has at most 40 parameters");
 
   template <class Body, int... I>
@@ -294,7 +297,8 @@ const void* entry_of(bool is_packed) {
 }
 
 template <class Kernel>
-concept HasBackward = requires { typename std::type_identity<decltype(Kernel::template backward<Lanes<1>>)>; };
+concept HasBackward =
+    requires { typename std::type_identity<decltype(Kernel::template backward<Lanes<1>>)>; };
 
 template <class Kernel, class... Rest>
 const void* entry(int kernel, int variant) {

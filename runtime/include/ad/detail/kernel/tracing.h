@@ -1,5 +1,5 @@
-// The host's side of a kernel. Each launch runs the body once on Values, and so learns the shapes and dtypes of
-// its results and the program that the CPU runs.
+// The host's side of a kernel. Each launch runs the body once on Values, and so learns the shapes and dtypes
+// of its results and the program that the CPU runs.
 #pragma once
 
 #include <array>
@@ -161,12 +161,9 @@ template <class Kernel, class Result, class... P>
 Description describe(Result (*plain)(P...)) {
   static constexpr bool kTakesTensor[] = {std::is_same_v<std::remove_cvref_t<P>, Tensor>...};
   constexpr auto kForward = &Kernel::template forward<Value>;
-  Description kernel{body_of<kForward>(kForward),
-                     {},
-                     cuda_entry<Kernel>,
-                     kTakesTensor,
-                     reinterpret_cast<void (*)()>(plain),
-                     call_plain<Result, P...>};
+  Description kernel{
+      body_of<kForward>(kForward), {}, cuda_entry<Kernel>, kTakesTensor, reinterpret_cast<void (*)()>(plain),
+      call_plain<Result, P...>};
   if constexpr (requires { &Kernel::template backward<Value>; }) {
     constexpr auto kBackward = &Kernel::template backward<Value>;
     kernel.backward = body_of<kBackward>(kBackward);

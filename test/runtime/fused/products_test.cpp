@@ -1,0 +1,154 @@
+#include <ad/fused.h>
+
+#include <cmath>
+
+#include "compare.h"
+#include "fused/operands.h"
+
+namespace {
+
+using ad::Tensor;
+namespace fused = ad::fused;
+
+struct Sizes {
+  std::int64_t rows, in, out;
+};
+
+// The last is large enough for CUDA to time its algorithms.
+void for_each_case(
+    const std::function<void(const Sizes&, const std::function<Tensor(const ad::Shape&)>&)>& check) {
+  std::vector<Sizes> cases = {{3, 5, 7}, {130, 64, 136}, {0, 8, 8}};
+  if (ad::default_device() == ad::kCuda) cases.insert(cases.end(), {{257, 250, 131}, {1024, 512, 768}});
+  for (const Sizes& sizes : cases) {
+    for (const ad::DType dtype : kRealTypes) {
+      INFO(sizes.rows, " x ", sizes.in, " x ", sizes.out, " in ", std::string(name_of(dtype)));
+      check(sizes, [&](const ad::Shape& shape) { return 0.25 * ad::randn(shape, dtype); });
+    }
+  }
+}
+
+struct SmallSlices : OnTestDevice {
+  SmallSlices() { ad::detail::logit_slice_bytes = 40'000; }
+  SmallSlices(const SmallSlices&) = delete;
+  SmallSlices& operator=(const SmallSlices&) = delete;
+  ~SmallSlices() { ad::detail::logit_slice_bytes = usual; }
+
+  std::size_t usual = ad::detail::logit_slice_bytes;
+};
+
+Tensor loss_and_backward(const Tensors& in, const Tensor& target, ad::Reduction reduction, const Tensor& seed,
+                         Tensors& d) {
+  fused::LinearCrossEntropySaved saved;
+  Tensor loss = fused::linear_cross_entropy(in[0], in[1], in[2], target, 2, reduction, saved);
+  fused::linear_cross_entropy_backward(in[0], in[1], in[2], target, std::move(saved), seed, d[0], d[1], d[2]);
+  return loss;
+}
+
+TEST_CASE_FIXTURE(OnTestDevice, "linear adds its addend") {
+  for_each_case([](const Sizes& n, const auto& noise) {
+    for (const Tensor& bias : {noise({n.out}), Tensor()}) {
+      for (const Tensor& addend : {noise({n.rows, n.out}), noise({n.rows, 1}), noise({2, n.rows, n.out})}) {
+        check_against_plain(
+            {noise({n.rows, n.in}), noise({n.out, n.in}), bias, addend},
+            [](const Tensors& in) { return in[3] + linear(in[0], in[1], in[2]); },
+            [](const Tensors& in, const Tensor& seed, Tensors& d) {
+              fused::linear_backward(in[0], in[1], in[2], in[3], seed, d[0], d[1], d[2], d[3]);
+              return fused::linear(in[0], in[1], in[2], in[3]);
+            });
+      }
+    }
+  });
+}
+
+TEST_CASE_FIXTURE(OnTestDevice, "linear_relu is the ReLU of linear") {
+  for_each_case([](const Sizes& n, const auto& noise) {
+    // Whole numbers, so that no rounding moves a value across zero.
+    const auto whole = [&](const ad::Shape& shape) { return sign(noise(shape)); };
+    check_against_plain(
+        {whole({n.rows, n.in}), whole({n.out, n.in}), whole({n.out})},
+        [](const Tensors& in) { return relu(linear(in[0], in[1], in[2])); },
+        [](const Tensors& in, const Tensor& seed, Tensors& d) {
+          Tensor result = fused::linear_relu(in[0], in[1], in[2]);
+          fused::linear_relu_backward(in[0], in[1], in[2], result, seed, d[0], d[1], d[2]);
+          return result;
+        });
+  });
+}
+
+TEST_CASE_FIXTURE(OnTestDevice, "linear_relu passes a NaN on") {
+  for_each_case([](const Sizes& n, const auto& noise) {
+    const Tensor result =
+        fused::linear_relu(noise({n.rows, n.in}) * NAN, noise({n.out, n.in}), noise({n.out}));
+    CHECK(all(isnan(result)).item() == 1);
+  });
+}
+
+TEST_CASE_FIXTURE(OnTestDevice, "feed_forward is two products around a GELU") {
+  for_each_case([](const Sizes& n, const auto& noise) {
+    for (const Tensor& bias : {noise({n.out}), Tensor()}) {
+      check_against_plain(
+          {noise({2, n.rows, n.in}), noise({n.out, n.in}), bias, noise({n.in, n.out}), noise({n.in}),
+           noise({2, n.rows, n.in})},
+          [](const Tensors& in) {
+            return in[5] + linear(gelu(linear(in[0], in[1], in[2]), ad::Gelu::kTanh), in[3], in[4]);
+          },
+          [](const Tensors& in, const Tensor& seed, Tensors& d) {
+            fused::FeedForwardSaved saved;
+            Tensor result = fused::feed_forward(in[0], in[1], in[2], in[3], in[4], in[5], saved);
+            fused::feed_forward_backward(in[0], in[1], in[2], in[3], in[4], in[5], std::move(saved), seed,
+                                         d[0], d[1], d[2], d[3], d[4], d[5]);
+            return result;
+          });
+    }
+  });
+}
+
+TEST_CASE_FIXTURE(SmallSlices, "the loss in slices is the loss of the whole") {
+  for_each_case([](const Sizes& n, const auto& noise) {
+    if (n.rows == 0) return;
+    const Tensor target = ad::randint(n.out, {3 * n.rows});
+    for (const ad::Reduction reduction : {ad::Reduction::kMean, ad::Reduction::kSum, ad::Reduction::kNone}) {
+      for (const Tensor& bias : {noise({n.out}), Tensor()}) {
+        const Tensors inputs = {noise({3 * n.rows, n.in}), noise({n.out, n.in}), bias};
+        const Plain plain = [&](const Tensors& in) {
+          return cross_entropy(linear(in[0], in[1], in[2]), target, 2, reduction);
+        };
+        check_against_plain(inputs, plain, [&](const Tensors& in, const Tensor& seed, Tensors& d) {
+          const Tensor loss = loss_and_backward(in, target, reduction, seed, d);
+          CHECK(allclose(fused::linear_cross_entropy(in[0], in[1], in[2], target, 2, reduction), loss, 0.01));
+          return loss;
+        });
+      }
+    }
+  });
+}
+
+TEST_CASE_FIXTURE(SmallSlices, "the loss never holds all its logits") {
+  const Tensors in = {ad::randn({4096, 4}), ad::randn({4096, 4}), {}};
+  Tensors d(3);
+  ad::reset_peak_memory_stats();
+  const std::size_t before = ad::memory_allocated();
+  loss_and_backward(in, ad::randint(4096, {4096}), ad::Reduction::kMean, ad::ones({}), d);
+  CHECK(ad::max_memory_allocated() - before < std::size_t{4096} * 4096 * sizeof(float));
+}
+
+TEST_CASE_FIXTURE(SmallSlices, "with every target ignored, the mean is NaN and its adjoints are zeros") {
+  Tensors d(3);
+  const Tensor loss =
+      loss_and_backward({ad::randn({300, 8}), ad::randn({96, 8}), ad::randn({96})},
+                        ad::full({300}, 2, ad::kInt64), ad::Reduction::kMean, ad::ones({}), d);
+  CHECK(std::isnan(loss.item()));
+  for (const Tensor& adjoint : d) CHECK(equal(adjoint, zeros_like(adjoint)));
+}
+
+TEST_CASE_FIXTURE(SmallSlices, "a bad target is reported at its place in the whole") {
+  std::vector<std::int64_t> target(300);
+  target[290] = 96;
+  Tensors d(3);
+  CHECK_THROWS_WITH(loss_and_backward({ad::randn({300, 8}), ad::randn({96, 8}), {}},
+                                      ad::tensor(target, {300}), ad::Reduction::kMean, ad::ones({}), d)
+                        .item(),
+                    doctest::Contains("index 96 at position 290"));
+}
+
+}  // namespace
