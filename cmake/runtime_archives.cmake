@@ -5,7 +5,7 @@
 function(adtool_add_cpu_twin target cuda_source cpu_source)
   get_target_property(parts ${target} SOURCES)
   list(FILTER parts INCLUDE REGEX "TARGET_OBJECTS")
-  list(REMOVE_ITEM parts "$<TARGET_OBJECTS:ad_cuda>")
+  list(REMOVE_ITEM parts "$<TARGET_OBJECTS:ad_cuda>" "$<TARGET_OBJECTS:ad_cuda_hopper>")
   add_library(${target}_cpu STATIC "runtime/${cpu_source}" ${parts}
               "$<FILTER:$<TARGET_OBJECTS:${target}>,EXCLUDE,/${cuda_source}\\.o$|\\.[gp]ch$>")
   target_include_directories(${target}_cpu PRIVATE runtime runtime/include)

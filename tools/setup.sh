@@ -43,15 +43,15 @@ install_build_packages() {
     libcurl4-openssl-dev ca-certificates "$@"
 }
 
-# NVIDIA's headers for cuDNN's fused attention. Without them the build works and attention is slower.
-install_cudnn_frontend() {
-  local folder=$1/deps/cudnn-frontend
-  if ! command -v nvcc >/dev/null || [[ -d $folder/include ]]; then return; fi
+# install_nvidia_headers BUILD NAME VERSION. Without them the build works, and the GPU is slower.
+install_nvidia_headers() {
+  local folder=$1/deps/$2
+  if ! command -v nvcc >/dev/null || [[ -d $folder ]]; then return; fi
   python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip
-  heading "Installing cudnn-frontend"
+  heading "Installing $2"
   PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --disable-pip-version-check --no-deps \
-    --only-binary=:all: --target "$folder" nvidia-cudnn-frontend==1.18.0 ||
-    echo "warning: no cudnn-frontend, so attention on CUDA will not be fused"
+    --only-binary=:all: --target "$folder" "nvidia-$2==$3" ||
+    echo "warning: no $2, so some work on CUDA will not be fused"
 }
 
 has_pytorch() {
@@ -80,7 +80,9 @@ find_pytorch() {
 configure() {
   local folder=$1 generator=()
   shift
-  install_cudnn_frontend "$folder"
+  install_nvidia_headers "$folder" cudnn-frontend 1.18.0
+  # It adds minutes to the build.
+  if [[ ${long:-} == ON ]] || command -v nvidia-smi >/dev/null; then install_nvidia_headers "$folder" cutlass 4.2.0.0; fi
   [[ -f $folder/CMakeCache.txt ]] || generator=(-G Ninja)
   heading "Building in $folder/"
   cmake -S . -B "$folder" "${generator[@]}" --log-level=WARNING "$@"

@@ -114,8 +114,11 @@ const std::set<std::string> kConstant = {
 const std::set<std::string> kReductions = {"sum", "mean", "amax", "amin", "var"};
 
 bool is_last_dimension(ExprPtr dims) {
-  while (dims->operands.size() == 1 && (dims->kind == ExprKind::kConstruct || dims->kind == ExprKind::kCast))
-    dims = dims->operands[0];
+  const auto only_wraps = [&] {
+    return dims->kind == ExprKind::kConstruct || dims->kind == ExprKind::kCast ||
+           (is_call(dims) && dims->text.starts_with("ad::Shape"));
+  };
+  while (dims->operands.size() == 1 && only_wraps()) dims = dims->operands[0];
   std::int64_t dim = 0;
   return signed_value(dims, dim) && dim == -1;
 }

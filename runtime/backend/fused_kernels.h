@@ -59,8 +59,12 @@ struct Epilogue {
     kWiden,         // the output and the addend are float32
   };
 
+  static constexpr std::int64_t kRowsInSum = 128;
+
   Kind kind = Kind::kNone;
   void* hidden = nullptr;  // laid out as the output
+  // Only for kGeluBackward. Gets a float32 row with the sum of each kRowsInSum rows of the output.
+  void* partial_sums = nullptr;
 };
 
 // Keeps the work that is queued between `begin` and `end`, in place of running it, and the memory that it

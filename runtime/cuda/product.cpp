@@ -42,6 +42,8 @@ bool CudaFusedKernels::product(const ProductCall& call, const Epilogue& epilogue
   if (epilogue.kind == Kind::kNone)
     return try_small_product(call) || try_padded_product(call) || try_library_product(call);
   if (epilogue.kind == Kind::kWiden) return try_library_product(call, epilogue);
+  if (epilogue.kind != Kind::kRelu && try_gelu_product(call, epilogue)) return true;
+  if (epilogue.partial_sums != nullptr) return false;
   // The library's GELU is too coarse for float32, and a product that wants padding gains more from that.
   constexpr std::int64_t kPack = 8;
   constexpr double kLeastMultiplications = 1 << 26;

@@ -11,6 +11,9 @@ bool try_small_product(const ProductCall& call);
 // For a large 16-bit product: by cuBLASLt, on padded copies of those arrays whose rows are not aligned.
 bool try_padded_product(const ProductCall& call);
 
+// For a large bfloat16 product on Hopper, whose epilogue is kGelu or kGeluBackward.
+bool try_gelu_product(const ProductCall& call, const Epilogue& epilogue);
+
 // By cuBLASLt, for a batch of at most kMaxLibraryBatch. It takes every call without a bias or an epilogue.
 bool try_library_product(const ProductCall& call, const Epilogue& epilogue = {});
 

@@ -41,20 +41,34 @@ Tensor product_adjoint(const Spec& product, const Spec& addend, const Tensor& d_
   return d_product;
 }
 
-// The adjoint of `hidden`, where `d_result` is that of linear(gelu(hidden), weight).
-Tensor hidden_adjoint(const Tensor& hidden, const Tensor& weight, const Tensor& d_result) {
-  Tensor d_hidden;
-  if (FusedKernels* kernels = kernels_for_linear(hidden, weight, {});
-      kernels != nullptr && hidden.is_contiguous()) {
-    const Scope scope("feed_forward_backward");
-    d_hidden = allocate(spec_of(hidden));
-    const Matrices left(d_result);
-    const Matrices right(weight);
-    if (kernels->product(product_call({data_of(d_hidden)}, left, right),
-                         {Epilogue::Kind::kGeluBackward, data_of(hidden)}))
+// Empty if the backend declines.
+Tensor try_hidden_adjoint(const Tensor& hidden, const Tensor& weight, const Tensor& d_result,
+                          const Spec& bias, Adjoint& d_bias) {
+  FusedKernels* kernels = kernels_for_linear(hidden, weight, {});
+  if (kernels == nullptr || !hidden.is_contiguous()) return {};
+  const Scope scope("feed_forward_backward");
+  Tensor d_hidden = allocate(spec_of(hidden));
+  const Matrices left(d_result);
+  const Matrices right(weight);
+  const ProductCall call = product_call({data_of(d_hidden)}, left, right);
+  const Epilogue epilogue{Epilogue::Kind::kGeluBackward, data_of(hidden)};
+  if (wants(d_bias, bias)) {
+    const Tensor sums =
+        allocate({{(call.m - 1) / Epilogue::kRowsInSum + 1, call.n}, kFloat32, hidden.device()});
+    if (kernels->product(call, {epilogue.kind, epilogue.hidden, data_of(sums)})) {
+      add_reduced(std::exchange(d_bias, unused), bias, sums);
       return d_hidden;
-    d_hidden = {};
+    }
   }
+  return kernels->product(call, epilogue) ? d_hidden : Tensor();
+}
+
+// The adjoint of `hidden`, where `d_result` is that of linear(gelu(hidden), weight). If it also adds that of
+// the bias in `hidden`, it sets `d_bias` to unused.
+Tensor hidden_adjoint(const Tensor& hidden, const Tensor& weight, const Tensor& d_result, const Spec& bias,
+                      Adjoint& d_bias) {
+  Tensor d_hidden = try_hidden_adjoint(hidden, weight, d_result, bias, d_bias);
+  if (d_hidden.defined()) return d_hidden;
   Tensor d_activated;
   linear_input_backward(weight, d_result, d_activated);
   gelu_backward(hidden, Gelu::kTanh, d_activated, d_hidden);
@@ -152,7 +166,7 @@ void feed_forward_backward(const Tensor& x, const Tensor& weight_1, const Spec& 
       product_adjoint(linear_spec(saved.activated, weight_2), addend, d_result, d_addend);
   ad::linear_backward(take(saved.activated), weight_2, bias_2, d_product, unused, d_weight_2, d_bias_2);
   if (!d_x && !d_weight_1 && !d_bias_1) return;
-  const Tensor d_hidden = hidden_adjoint(take(saved.hidden), weight_2, d_product);
+  const Tensor d_hidden = hidden_adjoint(take(saved.hidden), weight_2, d_product, bias_1, d_bias_1);
   ad::linear_backward(x, weight_1, bias_1, d_hidden, d_x, d_weight_1, d_bias_1);
 }
 

@@ -111,10 +111,11 @@ void linear_backward(const Tensor& x, const Tensor& weight, const Spec& bias, co
   if (!d_result.defined()) return;
   const Scope scope(__func__);
   require_spec("d_result", d_result, linear_result(x, weight));
+  // First, while the cache still has the seed.
+  add_reduced(d_bias, bias, d_result);
   const Matrices seed(d_result);
   if (d_x) add_product(*d_x, spec_of(x), seed, Matrices(weight));
   if (d_weight) add_product(*d_weight, spec_of(weight), seed.transposed(), Matrices(x));
-  add_reduced(d_bias, bias, d_result);
 }
 
 void linear_input_backward(const Tensor& weight, const Tensor& d_result, Tensor& d_x) {

@@ -47,9 +47,9 @@ AD_DIFFERENTIABLE inline Tensor row_totals(const Tensor& x, const Tensor& y, con
 }
 
 AD_DIFFERENTIABLE inline Tensor rotation(const Tensor& x, const Tensor& y, const Tensor& w) {
-  Tensor angle = mean(y) + mean(w);
+  auto [angle, gain] = ad::chunk<2>(expand(y + w, x.shape()), -1);
   auto [low, high] = ad::chunk<2>(x, -1);
-  return ad::cat({low * cos(angle) - high * sin(angle), high * cos(angle) + low * sin(angle)}, -1);
+  return ad::cat({low * cos(angle) - high * sin(angle), high * cos(angle) + low * gain}, -1);
 }
 
 // One chunk is not used, and gets zeros.
@@ -103,7 +103,7 @@ AD_DIFFERENTIABLE inline Tensor checkpointed(const Tensor& x, const Tensor& y, c
 AD_DIFFERENTIABLE inline Tensor checkpointed_loop(const Tensor& x, const Tensor& y, const Tensor& w) {
   Tensor h = x;
   AD_CHECKPOINT for (int t = 0; t < 7; ++t)
-    h = tanh(dropout(h, 0.25, t) * w + y);
+    h = tanh(0.5 * dropout(h, 0.25, t) * sigmoid(w) + y);
   return h;
 }
 

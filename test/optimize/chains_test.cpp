@@ -90,7 +90,7 @@ TEST_CASE_FIXTURE(OnTestDevice, "each chain runs as kernels, and not as its plai
     chain.vjp(in[0], in[1], in[2], seed, d[0], d[1], d[2]);
     CHECK(calls.counts["fused kernel"] > 0);
     CHECK(calls.counts["fused kernel's backward"] > 0);
-    for (const char* plain : {"tanh", "sigmoid", "exp", "rsqrt", "where", "cat"})
+    for (const char* plain : {"tanh", "sigmoid", "exp", "rsqrt", "where", "cat", "amax", "var", "mean"})
       CHECK(calls.counts[plain] == 0);
   }
 }

@@ -24,11 +24,17 @@
 #include "ad/detail/kernel/tracing.h"
 
 #ifdef AD_CUDA_KERNELS
-#define AD_KERNELS(name, ...)                                                       \
-  const void* name(int kernel, int variant);                                        \
+#define AD_DETAIL_CUDA_ENTRY(name, ...)                                             \
   template <class Kernel>                                                           \
   static const void* ad_cuda_entry(Kernel* /*kernel*/, int variant) {               \
     return name(::ad::detail::kernel::position_of<Kernel, __VA_ARGS__>(), variant); \
+  }
+// Lookup by a kernel's type sees only the namespace that it is in, which may be the unnamed one.
+#define AD_KERNELS(name, ...)                \
+  const void* name(int kernel, int variant); \
+  AD_DETAIL_CUDA_ENTRY(name, __VA_ARGS__)    \
+  namespace {                                \
+  AD_DETAIL_CUDA_ENTRY(name, __VA_ARGS__)    \
   }
 #else
 #define AD_KERNELS(name, ...)

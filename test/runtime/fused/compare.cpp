@@ -42,7 +42,10 @@ double unit_of(ad::DType dtype) {
 
 void check_one(const Tensor& actual, const Tensor& start, const Tensor& rounded, const Tensor& truth,
                double unit) {
-  if (!truth.defined()) return CHECK(actual.defined() == start.defined());
+  if (!truth.defined()) {
+    CHECK(actual.defined() == start.defined());
+    return;
+  }
   REQUIRE(actual.defined());
   REQUIRE(actual.shape() == truth.shape());
   REQUIRE(actual.dtype() == rounded.dtype());

@@ -44,6 +44,21 @@ Tensor loss_and_backward(const Tensors& in, const Tensor& target, ad::Reduction 
   return loss;
 }
 
+void check_feed_forward(const Tensors& inputs) {
+  check_against_plain(
+      inputs,
+      [](const Tensors& in) {
+        return in[5] + linear(gelu(linear(in[0], in[1], in[2]), ad::Gelu::kTanh), in[3], in[4]);
+      },
+      [](const Tensors& in, const Tensor& seed, Tensors& d) {
+        fused::FeedForwardSaved saved;
+        Tensor result = fused::feed_forward(in[0], in[1], in[2], in[3], in[4], in[5], saved);
+        fused::feed_forward_backward(in[0], in[1], in[2], in[3], in[4], in[5], std::move(saved), seed, d[0],
+                                     d[1], d[2], d[3], d[4], d[5]);
+        return result;
+      });
+}
+
 TEST_CASE_FIXTURE(OnTestDevice, "linear adds its addend") {
   for_each_case([](const Sizes& n, const auto& noise) {
     for (const Tensor& bias : {noise({n.out}), Tensor()}) {
@@ -86,21 +101,34 @@ TEST_CASE_FIXTURE(OnTestDevice, "linear_relu passes a NaN on") {
 TEST_CASE_FIXTURE(OnTestDevice, "feed_forward is two products around a GELU") {
   for_each_case([](const Sizes& n, const auto& noise) {
     for (const Tensor& bias : {noise({n.out}), Tensor()}) {
-      check_against_plain(
-          {noise({2, n.rows, n.in}), noise({n.out, n.in}), bias, noise({n.in, n.out}), noise({n.in}),
-           noise({2, n.rows, n.in})},
-          [](const Tensors& in) {
-            return in[5] + linear(gelu(linear(in[0], in[1], in[2]), ad::Gelu::kTanh), in[3], in[4]);
-          },
-          [](const Tensors& in, const Tensor& seed, Tensors& d) {
-            fused::FeedForwardSaved saved;
-            Tensor result = fused::feed_forward(in[0], in[1], in[2], in[3], in[4], in[5], saved);
-            fused::feed_forward_backward(in[0], in[1], in[2], in[3], in[4], in[5], std::move(saved), seed,
-                                         d[0], d[1], d[2], d[3], d[4], d[5]);
-            return result;
-          });
+      check_feed_forward({noise({2, n.rows, n.in}), noise({n.out, n.in}), bias, noise({n.in, n.out}),
+                          noise({n.in}), noise({2, n.rows, n.in})});
     }
   });
+}
+
+TEST_CASE_FIXTURE(OnTestDevice, "feed_forward on enough tiles to fill a GPU, the last of them partly") {
+  if (ad::default_device() != ad::kCuda) return;
+  for (const std::int64_t hidden : {1024, 1152}) {
+    const auto noise = [](const ad::Shape& shape) { return 0.25 * ad::randn(shape, ad::kBFloat16); };
+    for (const Tensor& bias : {noise({hidden}), Tensor()})
+      check_feed_forward({noise({5001, 72}), noise({hidden, 72}), bias, noise({40, hidden}), noise({40}),
+                          noise({5001, 40})});
+  }
+}
+
+TEST_CASE_FIXTURE(SmallSlices, "the loss over as many classes as a language has") {
+  const Tensor target = ad::randint(50304, {5});
+  for (const ad::DType dtype : kRealTypes) {
+    const Tensor unlikely =
+        masked_fill(ad::randn({50304}, dtype), ad::arange(50304) < amin(target), -HUGE_VAL);
+    check_against_plain(
+        {ad::randn({5, 8}, dtype), ad::randn({50304, 8}, dtype), unlikely},
+        [&](const Tensors& in) { return cross_entropy(linear(in[0], in[1], in[2]), target, 2); },
+        [&](const Tensors& in, const Tensor& seed, Tensors& d) {
+          return loss_and_backward(in, target, ad::Reduction::kMean, seed, d);
+        });
+  }
 }
 
 TEST_CASE_FIXTURE(SmallSlices, "the loss in slices is the loss of the whole") {
@@ -148,7 +176,7 @@ TEST_CASE_FIXTURE(SmallSlices, "a bad target is reported at its place in the who
   CHECK_THROWS_WITH(loss_and_backward({ad::randn({300, 8}), ad::randn({96, 8}), {}},
                                       ad::tensor(target, {300}), ad::Reduction::kMean, ad::ones({}), d)
                         .item(),
-                    doctest::Contains("index 96 at position 290"));
+                    doctest::Contains("target 96 at position 290"));
 }
 
 }  // namespace

@@ -142,11 +142,11 @@ constexpr int position_of() {
 // Finds the function that AD_KERNELS defines through the kernel's namespace.
 template <class Kernel>
 const void* cuda_entry([[maybe_unused]] int variant) {
-  if constexpr (requires { ad_cuda_entry(static_cast<Kernel*>(nullptr), variant); }) {
-    return ad_cuda_entry(static_cast<Kernel*>(nullptr), variant);
-  } else {
-    return nullptr;
-  }
+#ifdef AD_CUDA_KERNELS
+  return ad_cuda_entry(static_cast<Kernel*>(nullptr), variant);
+#else
+  return nullptr;
+#endif
 }
 
 template <class Result, class... P>
