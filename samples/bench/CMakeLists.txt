@@ -11,6 +11,14 @@ foreach(model gpt2 llama lstm mlp moe ssm)
   target_link_libraries(bench_optimized PRIVATE bench_main ${model}_optimized)
 endforeach()
 
+if(ADTOOL_CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  add_executable(bench_tuned ../gpt2/workload.cpp)
+  target_link_libraries(bench_tuned PRIVATE bench_main gpt2_tuned)
+  add_executable(bench_curve curve.cpp)
+  target_link_libraries(bench_curve PRIVATE gpt2_optimized CUDA::cudart_static)
+endif()
+
 # run.py builds each kernel with its own flags. This one puts their driver before the warnings and the linter.
 adtool_add_library(kernel_model MODEL kernels/logsumexp/model.h OPTIONS --function f --const p)
 add_library(kernel_driver OBJECT kernels/compare.cpp)

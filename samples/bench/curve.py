@@ -1,8 +1,8 @@
 """Trains GPT-2 124M in bfloat16 on CUDA, optimised and in PyTorch, and compares the loss curves.
 
-The data are the bytes of this project's own sources. Both sides use AdamW with float32 master weights, and clip
-the gradient. Ours starts from the weights of PyTorch's first seed. The status is 1 if it strays from that run
-by more than PyTorch's seeds do from each other, or if its memory changes after the second step.
+The data are the bytes of this project's own sources. Both sides use AdamW with float32 master weights, and
+clip the gradient. Ours starts from the weights of PyTorch's first seed. The status is 1 if it strays from
+that run by more than PyTorch's seeds do from each other, or if its memory changes after the second step.
 
 usage: PYTHONPATH=samples python3 -m bench.curve build/bin/bench_curve
 """
@@ -14,10 +14,9 @@ import tempfile
 from pathlib import Path
 
 import torch
+from gpt2.twin import workload
 from safetensors.torch import save_file
 from torch import Tensor, nn
-
-from gpt2.twin import workload
 
 STEPS, WINDOW, SEEDS = 200, 20, 4
 ROOT = Path(__file__).resolve().parents[2]

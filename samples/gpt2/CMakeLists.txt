@@ -1,4 +1,8 @@
 add_sample_model(gpt2)
+if(ADTOOL_BUILD_OPTIMIZED AND ADTOOL_CUDA)
+  adtool_add_library(gpt2_tuned MODEL gpt2.h EJECTED tuned)
+  target_link_libraries(gpt2_tuned PUBLIC gpt2_kernels)
+endif()
 
 find_package(CURL REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)

@@ -66,10 +66,13 @@ adtool_mark_long(kernel_benchmark_runs gpt2_against_transformers llama_is_bitwis
 
 if(ADTOOL_CUDA)
   adtool_add_doctest(fused_test SOURCES fused_test.cpp LIBRARIES gpt2_fused gpt2_model LABELS cuda)
-  adtool_add_python_test(fused_graphs fused.py $<TARGET_FILE:adtool> "${samples}" graphs)
-  # The last argument is a program that exits with 77 where there is no GPU.
-  adtool_add_python_test(fused_kernels fused.py $<TARGET_FILE:adtool> "${samples}" kernels $<TARGET_FILE:fused_test>)
-  set_property(TEST fused_kernels APPEND PROPERTY LABELS cuda)
-  adtool_mark_long(fused_graphs fused_kernels)
-
+  foreach(folder fused gpt2/tuned)
+    cmake_path(GET folder FILENAME name)
+    set(arguments fused.py $<TARGET_FILE:adtool> "${samples}" ${folder})
+    adtool_add_python_test(${name}_graphs ${arguments} graphs)
+    # The last argument is a program that exits with 77 where there is no GPU.
+    adtool_add_python_test(${name}_kernels ${arguments} kernels $<TARGET_FILE:fused_test>)
+    set_property(TEST ${name}_kernels APPEND PROPERTY LABELS cuda)
+    adtool_mark_long(${name}_graphs ${name}_kernels)
+  endforeach()
 endif()

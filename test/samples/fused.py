@@ -1,11 +1,11 @@
-"""The edited GPT-2 of samples/fused verifies as `structural`: its graphs anywhere, its kernels on a GPU."""
+"""An edited GPT-2 verifies as `structural`: its graphs anywhere, its kernels on a GPU."""
 
 import json
 import subprocess
 import sys
 from pathlib import Path
 
-adtool, samples, part, *probe = sys.argv[1:]
+adtool, samples, folder, part, *probe = sys.argv[1:]
 if probe and subprocess.run(probe, stdout=subprocess.DEVNULL).returncode == 77:
     sys.exit(77)
 
@@ -19,8 +19,8 @@ command = [
     "bfloat16",
     "--json",
 ]
-for name in ("gpt2.ad.cpp", "add_norm.cu", "cross_entropy.cu"):
-    command += ["--impl", Path(samples, "fused", name)]
+for name in (f"{folder}/gpt2.ad.cpp", "fused/add_norm.cu", "fused/cross_entropy.cu"):
+    command += ["--impl", Path(samples, name)]
 if part == "graphs":
     command.append("--structural")
 process = subprocess.run(command, stdout=subprocess.PIPE, text=True)
@@ -34,5 +34,7 @@ if part == "graphs":
     assert "the graphs are equal if each fusion is right" in model["reason"]
 else:
     assert report["verdict"] == "structural"
-    names = ("add_norm", "add_norm_backward", "loss_and_backward", "mean_loss_backward")
+    names = ["add_norm_backward", "loss_and_backward", "mean_loss_backward"] + ["add_norm"] * (
+        folder == "fused"
+    )
     assert {check["function"] for check in fusions} == {f"fused::{name}" for name in names}

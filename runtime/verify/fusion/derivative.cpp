@@ -96,11 +96,13 @@ void differentiate(FusionCall& call, bool binds_result) {
     give_up(call, std::string("a value leaves the tape through '") + graph.escape() + "'");
   }
 
+  // The reference has emptied those of `values` that are passed by value.
+  const std::vector<FusionPart> arguments = call.arguments();
   for (const FusionPart& result : inner->result()) {
     if (result.kind == Kind::kOpaque) give_up(call, "cannot see the tensors in '" + result.name + "'");
     const Tensor* value = handle_of(result);
     if (value == nullptr || !value->defined() || !value->is_floating_point() || result.constant) continue;
-    const FusionPart* d_result = find_part(values, "d_" + result.name);
+    const FusionPart* d_result = find_part(arguments, "d_" + result.name);
     if (d_result == nullptr && result.name == "result") give_up(call, "'d_result' is not a tensor");
     Tensor seed = d_result != nullptr && handle_of(*d_result) != nullptr ? *handle_of(*d_result) : Tensor();
     if (!seed.defined()) continue;
@@ -109,7 +111,7 @@ void differentiate(FusionCall& call, bool binds_result) {
                                   describe(seed) + ", but '" + result.name + "' is " + describe(*value));
     }
     // The kernel trusts the result that it is given. This term vanishes only if that is the right one.
-    const FusionPart* given = binds_result ? find_part(values, result.name) : nullptr;
+    const FusionPart* given = binds_result ? find_part(arguments, result.name) : nullptr;
     if (given != nullptr && given->kind == Kind::kTensor) seed = seed + (*handle_of(*given) - *value);
     graph.seed(*value, seed);
   }
