@@ -1,8 +1,6 @@
 // A cross-entropy and its adjoint from one read of the logits: a block keeps its row in shared memory.
 #include <cuda_pipeline.h>
 
-#include <cfloat>
-
 #include "cuda/fused_kernels.h"
 #include "cuda/team.cuh"
 
@@ -10,58 +8,46 @@ namespace ad::detail::cuda {
 namespace {
 
 constexpr int kThreads = 512;
-constexpr int kParts = 5;  // of a row; each is summed while the later ones arrive
+constexpr int kBlocksPerMultiprocessor = 2;  // so that one moves its row while the other computes
 constexpr int kStaticSharedBytes = 1024;
 
 // A thread only touches the packs that it brought itself, and so waits for no other.
 template <class T>
-__global__ void __launch_bounds__(kThreads) loss_rows(Predecessor predecessor, const CrossEntropyCall call,
-                                                      const char* name, BadIndexSlot bad_index) {
+__global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
+    loss_rows(Predecessor predecessor, const CrossEntropyCall call, const char* name,
+              BadIndexSlot bad_index) {
   constexpr int kN = kPackSize<T>;
   extern __shared__ uint4 row[];
   const int classes = static_cast<int>(call.classes);
   T* logits = static_cast<T*>(call.d_logits.data) + blockIdx.x * call.classes;
-  const auto for_packs_between = [&](int first, int end, auto visit) {
-#pragma unroll 4
-    for (int column = first + threadIdx.x * kN; column < end; column += kThreads * kN) visit(column);
-  };
-  const auto for_own_packs = [&](auto visit) { for_packs_between(0, classes, visit); };
-  const int part_length = ceil_div(classes, kParts * kThreads * kN) * kThreads * kN;
-  const auto for_packs_of = [&](int part, auto visit) {
-    for_packs_between(part * part_length, min(classes, (part + 1) * part_length), visit);
+  const auto for_own_packs = [&](auto visit) {
+#pragma unroll 1
+    for (int column = threadIdx.x * kN; column < classes; column += kThreads * kN) visit(column);
   };
   predecessor.wait();
-  for (int part = 0; part < kParts; ++part) {
-    for_packs_of(part, [&](int column) {
-      __pipeline_memcpy_async(row + column / kN, logits + column, sizeof(uint4));
-    });
-    __pipeline_commit();
-  }
+  for_own_packs(
+      [&](int column) { __pipeline_memcpy_async(row + column / kN, logits + column, sizeof(uint4)); });
+  __pipeline_commit();
   const int64_t target = call.target[blockIdx.x];
   const bool is_class = target >= 0 && target < classes;
   const float chosen = is_class ? static_cast<float>(logits[target]) : NAN;
+  __pipeline_wait_prior(0);
   float& loss = static_cast<float*>(call.losses)[blockIdx.x];
   if (target == call.ignore_index) {
-    __pipeline_wait_prior(0);
     if (threadIdx.x == 0) loss = 0;
     return for_own_packs([&](int column) { store<T>(logits, column, Pack<float, kN>{}); });
   }
 
-  float own_maximum = -FLT_MAX;
+  float maximum = -kInfinity<float>;
+  for_own_packs([&](int column) {
+    for (const float x : load<kN, T>(row, column).items) maximum = fmaxf(maximum, x);
+  });
+  maximum = combine_team(maximum, [](float a, float b) { return fmaxf(a, b); });
   float total = 0;
-#pragma unroll
-  for (int part = 0; part < kParts; ++part) {
-    __pipeline_wait_prior(kParts - 1 - part);
-    for_packs_of(part, [&](int column) {
-      const auto x = load<kN, T>(row, column);
-      const float before = own_maximum;
-      for (const float item : x.items) own_maximum = fmaxf(own_maximum, item);
-      total *= Math<T>::exp(before - own_maximum);
-      for (const float item : x.items) total += Math<T>::exp(item - own_maximum);
-    });
-  }
-  const float maximum = combine_team(own_maximum, [](float a, float b) { return fmaxf(a, b); });
-  total = sum_team(total * Math<T>::exp(own_maximum - maximum));
+  for_own_packs([&](int column) {
+    for (const float x : load<kN, T>(row, column).items) total += Math<T>::exp(x - maximum);
+  });
+  total = sum_team(total);
   if (threadIdx.x == 0) {
     loss = logf(total) - (chosen - maximum);
     if (!is_class) report_bad_index(bad_index, {name, target, call.first_row + blockIdx.x, call.classes});

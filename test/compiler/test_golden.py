@@ -18,7 +18,8 @@ def generated(model):
     """The text of each file, by its name. adtool would not overwrite those beside the model."""
     with tempfile.TemporaryDirectory() as folder:
         shutil.copy(ROOT / ".clang-format", folder)
-        require(adtool("generate", shutil.copy(model, folder), "-o", folder))
+        options = ["--optimize"] * (model.stem == "optimized")
+        require(adtool("generate", shutil.copy(model, folder), "-o", folder, *options))
         names = (f"{model.stem}.ad.h", f"{model.stem}.ad.cpp")
         return {name: (Path(folder) / name).read_text() for name in names}
 
