@@ -1,9 +1,9 @@
 #!/bin/bash
-# Runs the formatters' checks and the linters on all code. Needs the build that tools/test.sh leaves.
+# Runs the formatters' checks and the linters on all code. Needs the build that tools/test.sh --long leaves.
 # shellcheck source=tools/setup.sh
 source "$(dirname "$0")/setup.sh"
 
-[[ -f build/compile_commands.json ]] || fail "there is no build/ to lint: run tools/test.sh first"
+[[ -f build/compile_commands.json ]] || fail "there is no build/ to lint: run tools/test.sh --long first"
 install_packages git clang-format-19 libomp-19-dev shellcheck python3-venv
 # clang-tidy 22 skips system headers, and so takes a third of the time. Not every distribution has it.
 tidy=19

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Installs what is missing, builds everything in build/ and runs the tests.
+# Installs what is missing, builds in build/ and runs the tests.
 # shellcheck source=tools/setup.sh
 source "$(dirname "$0")/setup.sh"
 
