@@ -161,9 +161,18 @@ int Report::exit_status() const {
   return std::array{0, 0, 0, 3, 1}[static_cast<std::size_t>(verdict())];
 }
 
-std::string Report::text() const {
+std::string Report::joined(Settled& settled, std::string (*print)(const ExampleReport&),
+                           const char* between) const {
   std::string text;
-  for (const ExampleReport& example : examples) text += example_text(example) + '\n';
+  for (std::size_t i = 0; i + 1 < examples.size(); ++i) {
+    if (i == settled.size()) settled.push_back(print(examples[i]));
+    text.append(settled[i]).append(between);
+  }
+  return examples.empty() ? text : text + print(examples.back());
+}
+
+std::string Report::text(Settled& settled) const {
+  std::string text = joined(settled, [](const ExampleReport& each) { return example_text(each) + '\n'; }, "");
   for (const Untaken& branch : untaken)
     text += "not taken: " + branch.file + ':' + std::to_string(branch.line) + ": " + branch.reason + '\n';
   if (!untaken.empty()) text += '\n';

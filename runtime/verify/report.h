@@ -117,8 +117,19 @@ struct Report {
 
   [[nodiscard]] Verdict verdict() const;
   [[nodiscard]] int exit_status() const;
-  [[nodiscard]] std::string text() const;
-  [[nodiscard]] std::string json() const;
+
+  // A report is printed again before each call under test. `settled` keeps all examples but the last as they
+  // were printed before.
+  using Settled = std::vector<std::string>;
+  [[nodiscard]] std::string text(Settled& settled) const;
+  [[nodiscard]] std::string json(Settled& settled) const;
+  [[nodiscard]] std::string text() const {
+    Settled settled;
+    return text(settled);
+  }
+
+ private:
+  std::string joined(Settled& settled, std::string (*print)(const ExampleReport&), const char* between) const;
 };
 
 // What `--json` prints in place of a report.

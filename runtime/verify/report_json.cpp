@@ -69,16 +69,25 @@ Json example_json(const ExampleReport& example) {
   return json;
 }
 
+// As an element of "checks".
+std::string example_element(const ExampleReport& example) {
+  std::string text;
+  for (const char letter : '\n' + printed(example_json(example)))
+    text.append(1, letter).append(letter == '\n' ? 4 : 0, ' ');
+  return text.erase(text.rfind('\n'));
+}
+
 }  // namespace
 
-std::string Report::json() const {
+std::string Report::json(Settled& settled) const {
   Json json{
       {"verdict", to_string(verdict())}, {"seed", seed}, {"command", command}, {"checks", Json::array()}};
-  for (const ExampleReport& example : examples) json["checks"].push_back(example_json(example));
   json["untaken"] = Json::array();
   for (const Untaken& branch : untaken)
     json["untaken"].push_back({{"file", branch.file}, {"line", branch.line}, {"reason", branch.reason}});
-  return printed(json);
+  std::string text = printed(json);
+  const std::string opening = "\n  \"checks\": [";
+  return text.insert(text.find(opening) + opening.size(), joined(settled, example_element, ",") + "\n  ");
 }
 
 std::string error_json(const std::string& message) {

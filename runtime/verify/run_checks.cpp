@@ -175,7 +175,8 @@ int run_checks(int argc, const char* const* argv, const std::vector<Example>& ex
   report.command = shell_line(options.command);
   const int time_limit =
       options.time_limit.value_or(options.large ? kDefaultTimeLimitIfLarge : kDefaultTimeLimit);
-  const auto render = [&] { return options.json ? report.json() : report.text(); };
+  Report::Settled settled;
+  const auto render = [&] { return options.json ? report.json(settled) : report.text(settled); };
   const auto if_stopped = [&](Verdict verdict, std::string reason) {
     ExampleReport& current = report.examples.back();
     std::swap(current.failure, verdict);
@@ -222,8 +223,10 @@ int run_checks(int argc, const char* const* argv, const std::vector<Example>& ex
     if (setting.tensors == nullptr) continue;
     setting.tensors->check_fusions(context, report.examples);
     require_tested_fusions(std::span(report.examples).subspan(first));
+    settled.resize(std::min(settled.size(), first));
   }
   coverage.add_to(report);
+  settled.clear();
   if (!last_words.print(render())) {
     std::perror("error: cannot write the report");
     return 1;

@@ -56,6 +56,12 @@ void describe_inputs(const FusionInputs& inputs, ExampleReport& report) {
   }
 }
 
+bool has_seed(const FusionInputs& call) {
+  return std::ranges::any_of(call.operands, [](const Operand& operand) {
+    return operand.role == Operand::Role::kSeed && operand.value.defined();
+  });
+}
+
 void run_cases(KernelTest& test, const SeenFusion& fusion) {
   using Outcome = KernelTest::Outcome;
   std::set<std::string> forms;
@@ -70,7 +76,7 @@ void run_cases(KernelTest& test, const SeenFusion& fusion) {
     if (outcome == Outcome::kAgrees && forms.insert(form_of(call)).second) models.push_back(&call);
   }
   for (const FusionInputs* call : models) run_awkward_cases(test, *call);
-  test.finish();
+  test.finish(fusion.site.is_derivative && std::ranges::none_of(fusion.calls, has_seed));
 }
 
 void check_fusion(const Context& context, const SeenFusion& fusion, ExampleReport& report) {

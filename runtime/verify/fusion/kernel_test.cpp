@@ -146,7 +146,7 @@ void KernelTest::fail(const std::string& what, const FusionInputs& inputs, const
   end(Verdict::kDifferent, fault + ", in " + call_text(what, inputs));
 }
 
-void KernelTest::finish() {
+void KernelTest::finish(bool has_only_empty_seeds) {
   bool shows_something = false;
   for (Finding finding : findings_.all()) {
     finding.empty = !shows_something_[finding.name];
@@ -158,7 +158,9 @@ void KernelTest::finish() {
   if (!refused_.empty()) {
     note("it throws on some cases of " + joined(refused_) + ", first with \"" + first_refusal_ + '"');
   }
-  if (!shows_something) {
+  if (has_only_empty_seeds) {
+    note("this example gives it only empty seeds, so all that is shown is that it then adds nothing");
+  } else if (!shows_something) {
     end(Verdict::kUndecided,
         "the reference of " + place_ + " gives only zeros or NaN, so the test shows nothing");
   }

@@ -37,7 +37,7 @@ class KernelTest {
   [[noreturn]] void end(Verdict verdict, const std::string& reason);
   [[noreturn]] void fail(const std::string& what, const FusionInputs& inputs, const std::string& fault);
   // Says what was covered.
-  void finish();
+  void finish(bool has_only_empty_seeds);
 
   // What the last invalid or refused case threw.
   [[nodiscard]] const std::string& last_error() const { return last_error_; }
