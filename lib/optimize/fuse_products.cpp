@@ -39,6 +39,7 @@ std::vector<std::string> words(const char* text) {
 
 std::vector<ExprPtr> arguments_of(const ExprPtr& call) {
   std::vector<ExprPtr> arguments;
+  arguments.reserve(call->operands.size());
   for (std::size_t i = 0; i < call->operands.size(); ++i) arguments.push_back(argument(call, i));
   return arguments;
 }
@@ -128,7 +129,8 @@ class Products {
   [[nodiscard]] std::optional<std::size_t> movable_source(const ExprPtr& value) const {
     constexpr std::size_t kFarthest = 32;
     if (value->variable == nullptr || mentions_.at(value->variable) != 1) return std::nullopt;
-    for (std::size_t i = out_.size(); i-- > 0 && out_.size() - i <= kFarthest;) {
+    for (std::size_t back = 1; back <= std::min(kFarthest, out_.size()); ++back) {
+      const std::size_t i = out_.size() - back;
       if (out_[i].kind != StatementKind::kDeclare || out_[i].variable != value->variable) continue;
       Mentions read;
       count_mentions(out_[i], read);

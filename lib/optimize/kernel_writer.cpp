@@ -290,6 +290,7 @@ class Writer {
       values_[id] = use(plain->body.back().variable);
     }
     std::vector<ExprPtr> results;
+    results.reserve(chain_.outputs.size());
     for (const int id : chain_.outputs) results.push_back(values_[id]);
     plain->body.push_back(return_value(
         results.size() == 1 ? results[0]
@@ -318,6 +319,7 @@ class Writer {
     backward->parameters = host_parameters(&reads);
     backward->parameters.push_back(module_.parameter("d_result", result_));
     std::vector<std::string> rule;
+    rule.reserve(2 * operands + 1);
     for (const int id : inputs_)
       rule.push_back((node(id).kind == Kind::kNumber || reads.by_kernel[id] ? "" : "spec:") + names_[id]);
     rule.emplace_back("d_result");

@@ -252,6 +252,7 @@ Function* Library::with_rule(const std::string& spelling, std::vector<const Vari
 
 ExprPtr Library::call(const Function* function, const std::vector<ExprPtr>& arguments, SourceLocation where) {
   std::vector<ExprPtr> operands;
+  operands.reserve(arguments.size());
   for (std::size_t i = 0; i < arguments.size(); ++i)
     operands.push_back(function->parameters[i]->is_reference ? address_of(arguments[i]) : arguments[i]);
   std::size_t written = arguments.size();

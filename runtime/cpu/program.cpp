@@ -98,7 +98,7 @@ class Machine {
         is_first = is_first && (array.strides[d] != 0 || index[d] == 0);
       }
       visit(advanced(array.data, array.dtype, offset), row * strip.columns, is_first);
-      for (int d = last_; d-- > 0 && ++index[d] == call_.sizes[d];) index[d] = 0;
+      for (int d = last_ - 1; d >= 0 && ++index[d] == call_.sizes[d]; --d) index[d] = 0;
     }
   }
 

@@ -58,6 +58,7 @@ inline Tensor layer(const Layer& w, const Tensor& x) {
   Tensor sorted = index_select(normed, 0, routing.order);
   std::vector<Tensor> shares = split_with_sizes(sorted, routing.counts);
   std::vector<Tensor> answers;
+  answers.reserve(shares.size());
   for (std::size_t e = 0; e < shares.size(); ++e) answers.push_back(expert(w.experts[e], shares[e]));
   Tensor answer = index_select(ad::cat(answers), 0, routing.rank);
   return x + gather(affinity, 1, choice) * answer;

@@ -142,7 +142,7 @@ TEST_CASE_FIXTURE(SmallSlices, "the loss in slices is the loss of the whole") {
           return cross_entropy(linear(in[0], in[1], in[2]), target, 2, reduction);
         };
         check_against_plain(inputs, plain, [&](const Tensors& in, const Tensor& seed, Tensors& d) {
-          const Tensor loss = loss_and_backward(in, target, reduction, seed, d);
+          Tensor loss = loss_and_backward(in, target, reduction, seed, d);
           CHECK(allclose(fused::linear_cross_entropy(in[0], in[1], in[2], target, 2, reduction), loss, 0.01));
           return loss;
         });
