@@ -1,7 +1,10 @@
 // Replays a step on CUDA with one launch.
 //
-//   ad::StepGraph step([&](const Tensor& x, const Tensor& y) { d_w = {}; return loss_grad(w, x, y,
-//   d_w); }); Tensor loss = step(x, y);
+//   ad::StepGraph step([&](const Tensor& x, const Tensor& y) {
+//     d_w = {};
+//     return loss_grad(w, x, y, d_w);
+//   });
+//   Tensor loss = step(x, y);
 #pragma once
 
 #include <array>
