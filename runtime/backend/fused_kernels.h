@@ -59,7 +59,7 @@ struct Epilogue {
     kWiden,         // the output and the addend are float32
   };
 
-  static constexpr std::int64_t kRowsInSum = 128;
+  static constexpr std::int64_t kRowsInSum = 192;
 
   Kind kind = Kind::kNone;
   void* hidden = nullptr;  // laid out as the output

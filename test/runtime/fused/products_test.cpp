@@ -109,7 +109,7 @@ TEST_CASE_FIXTURE(OnTestDevice, "feed_forward is two products around a GELU") {
 
 TEST_CASE_FIXTURE(OnTestDevice, "feed_forward on enough tiles to fill a GPU, the last of them partly") {
   if (ad::default_device() != ad::kCuda) return;
-  for (const std::int64_t hidden : {1024, 1152}) {
+  for (const std::int64_t hidden : {1280, 1408}) {
     const auto noise = [](const ad::Shape& shape) { return 0.25 * ad::randn(shape, ad::kBFloat16); };
     for (const Tensor& bias : {noise({hidden}), Tensor()})
       check_feed_forward({noise({5001, 72}), noise({hidden, 72}), bias, noise({40, hidden}), noise({40}),
