@@ -17,7 +17,7 @@ target_link_libraries(adtool_clang INTERFACE clang-cpp LLVM)
 
 # adtool_add_layer(NAME dependency...) builds the sources in the folder NAME as the library adtool_NAME.
 function(adtool_add_layer name)
-  file(GLOB sources CONFIGURE_DEPENDS "${name}/*.cpp")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${name}/*.cpp")
   add_library(adtool_${name} STATIC ${sources})
   target_include_directories(adtool_${name} PUBLIC "${PROJECT_SOURCE_DIR}/include" PRIVATE .)
   target_link_libraries(adtool_${name} PUBLIC ${ARGN})

@@ -45,6 +45,7 @@ while (($#)); do
 done
 
 install_build_packages gdb python3 git strace make dpkg-dev file
+if [[ $long == ON ]]; then install_packages clang-19 libomp-19-dev libclang-rt-19-dev; fi
 if find_pytorch; then
   options+=("-DADTOOL_PYTHON=$python")
 elif [[ $strict == ON || $published == ON ]]; then

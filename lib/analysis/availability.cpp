@@ -21,6 +21,11 @@ bool is_read_only(const Location* location) {
   return is_global(location) && location->pointers == 0 && location->variable->is_const;
 }
 
+// By the word of an entry's caller.
+bool is_apart(const Location* location) {
+  return location->variable->is_restrict || location->variable->is_on_device;
+}
+
 bool overlaps_any(const Location* location, const Locations& others) {
   return std::ranges::any_of(others, [&](const Location* other) {
     return other->object == location->object && overlap(other, location);
@@ -81,7 +86,9 @@ bool share_alias(const Instance& caller, const ir::Statement& statement) {
   bool is_news = !std::exchange(callee.is_called, true);
   for (const Location* theirs : touched_by(callee)) {
     const Locations ours = caller.memory.at_call(call, theirs);
-    for (const Location* written : callee.memory.summary().writes) {
+    // Threads add into the adjoint of what they only read.
+    for (const Location* written :
+         callee.function.uses_device ? touched_by(callee) : callee.memory.summary().writes) {
       if (written->object != theirs->object &&
           availability.may_alias(caller.memory.at_call(call, written), ours)) {
         is_news |= callee.aliases.insert(std::minmax(written->object, theirs->object, ByCreation())).second;
@@ -176,7 +183,7 @@ bool Availability::may_alias(const Location* a, const Location* b) const {
     if (is_global(a) || is_global(b)) return true;
   } else if (!may_have_type(a, b) || (a->pointers == 0 && b->pointers == 0)) {
     return false;
-  } else if (instance_.entry != nullptr && !a->variable->is_restrict && !b->variable->is_restrict) {
+  } else if (instance_.entry != nullptr && !is_apart(a) && !is_apart(b)) {
     return true;
   }
   return instance_.aliases.contains(std::minmax(a->object, b->object, ByCreation()));

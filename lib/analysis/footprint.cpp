@@ -218,7 +218,7 @@ void Footprint::call(const ExprPtr& expr, Frame& frame, std::vector<Touch>& out)
     if (unseen.empty()) return;
   }
   const Instance* called = frame.instance.callee(expr);
-  bool is_seen = called != nullptr && !called->is_recursive && budget_ > 0;
+  bool is_seen = called != nullptr && !called->is_recursive && !called->function.uses_device && budget_ > 0;
   if (is_seen) {
     Frame inner{*called};
     for (std::size_t i = 0; i < called->function.parameters.size(); ++i) {

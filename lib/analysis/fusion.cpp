@@ -211,7 +211,7 @@ bool calls_all(const ir::Function& function, std::map<const ir::Function*, bool>
 bool repeats(const ExprPtr& node) {
   if (!ir::is_call(node)) return true;
   const ir::Function* callee = node->callee;
-  return callee != nullptr &&
+  return callee != nullptr && !callee->uses_device && callee->intrinsic == ir::Intrinsic::kNone &&
          (callee->has_body || callee->is_pure || callee->is_ignored || callee->is_seeded ||
           callee->allocates || callee->frees || callee->name == "assert" ||
           (ir::holds_handles(node->type) && !callee->is_in_place && !callee->touches_globals &&
@@ -224,8 +224,8 @@ bool can_fuse(const Instance& instance) {
     const ir::Type* type = ir::is_pointer(parameter->type) ? parameter->type->element : parameter->type;
     return instance.is_active(parameter) && (ir::holds_real_pointers(type) || !parameter->type->is_trivial);
   };
-  return !instance.is_recursive && ir::is_real(function.result) && instance.has_active_result() &&
-         instance.memory.summary().writes.empty() &&
+  return !instance.is_recursive && !ir::starts_threads(function) && ir::is_real(function.result) &&
+         instance.has_active_result() && instance.memory.summary().writes.empty() &&
          std::ranges::none_of(function.parameters, has_inner_pointers);
 }
 

@@ -35,6 +35,27 @@ Polynomial Polynomial::atom(int id) {
   return single;
 }
 
+Polynomial Polynomial::term(const std::vector<int>& sorted_factors, std::int64_t coefficient) {
+  Polynomial single;
+  single.add(sorted_factors, coefficient);
+  return single;
+}
+
+std::optional<Polynomial> Polynomial::over(const Polynomial& divisor) const {
+  for (const auto& [leading, scale] : divisor.terms_) {
+    Polynomial quotient;
+    for (const auto& [factors, coefficient] : terms_) {
+      if ((scale != -1 && coefficient % scale != 0) || !std::ranges::includes(factors, leading)) continue;
+      std::vector<int> rest;
+      std::ranges::set_difference(factors, leading, std::back_inserter(rest));
+      quotient.add(rest,
+                   scale == -1 ? wrapped(-static_cast<std::uint64_t>(coefficient)) : coefficient / scale);
+    }
+    if (quotient * divisor == *this) return quotient;
+  }
+  return std::nullopt;
+}
+
 void Polynomial::add(const std::vector<int>& factors, std::int64_t coefficient) {
   std::int64_t& sum = terms_[factors];
   sum = wrapped(static_cast<std::uint64_t>(sum) + coefficient);

@@ -319,7 +319,8 @@ class Estimator {
 bool can_rewind(const Node& node, const Usage& usage) {
   const auto& [instance, object] = node;
   if (!usage.is_possible || object->variable == nullptr || object->type == nullptr ||
-      instance->is_recursive || instance->function.is_constructor || ir::holds_pointers(object->type) ||
+      instance->is_recursive || instance->function.is_constructor || instance->function.uses_device ||
+      ir::starts_threads(instance->function) || ir::holds_pointers(object->type) ||
       ir::holds_handles(object->type))
     return false;
   if (object->is_external) {

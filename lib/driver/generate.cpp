@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <fstream>
 #include <map>
 #include <stdexcept>
 
@@ -88,7 +89,7 @@ EntryPoint describe(const ir::Output& output, const ir::Output::Interface& inter
     const ir::Variable* parameter = function.parameters[i];
     point.parameters.push_back({parameter->name, global_type(parameter),
                                 interface.adjoints[i] != nullptr ? global_type(interface.adjoints[i]) : "",
-                                interface.is_written[i]});
+                                interface.is_written[i], interface.is_on_device[i]});
   }
   const auto is_its_backward = [&](const ir::Function* each) {
     return each->name == interface.entry->name + "_backward" && each->is_exported &&
@@ -121,6 +122,25 @@ std::vector<GeneratedFunction> describe_functions(ir::Module& module, const ir::
   return functions;
 }
 
+const ir::Function& first_entry(const ir::Module& module) {
+  return *(module.entries.empty() ? module.kernel_entries : module.entries).front().function;
+}
+
+// Returns whether the output can go into the file that the model's text promises.
+bool check_language(ir::Module& module, const ir::Output& output, const GenerateOptions& options) {
+  if (!output.is_cuda && !options.optimize) return true;
+  const ir::Function& function = first_entry(module);
+  module.refuse(
+      {function.where,
+       "cannot differentiate " + function.display +
+           (output.is_cuda ? ": it works on the device, but the model's file shows no kernel"
+                           : " with --optimize in a file with kernels"),
+       {{function.where,
+         output.is_cuda ? "name the file or the header with its kernels .cuh"
+                        : "declare the kernels' host functions in a C++ header, and make that the model"}}});
+  return false;
+}
+
 std::optional<Generated> compile(const GenerateOptions& options) {
   if (!fs::is_regular_file(options.model)) {
     throw std::runtime_error("cannot read '" + options.model.string() + "': " +
@@ -135,7 +155,7 @@ std::optional<Generated> compile(const GenerateOptions& options) {
   }
   Generated generated;
   generated.header_name = options.model.stem().string() + ".ad.h";
-  generated.source_name = options.model.stem().string() + ".ad.cpp";
+  generated.source_name = source_name_for(options.model);
   if (options.optimize) {
     generated.kernels_name = options.model.stem().string() + ".ad.cu";
     generated.kernels = kernels_file(generated.source_name);
@@ -155,6 +175,9 @@ std::optional<Generated> compile(const GenerateOptions& options) {
     const ir::Output output = transform::differentiate(
         module, {options.reverse, options.forward, options.hvp, options.jacobian, options.optimize});
     if (!module.refusals().empty()) return;
+    if (output.is_cuda != frontend::is_cuda(generated.source_name) &&
+        !check_language(module, output, options))
+      return;
     redirect_includes(module, model, folder, generated.compiler_flags);
     const emit::Files files = emit::emit(
         module, output,
@@ -173,7 +196,7 @@ std::optional<Generated> compile(const GenerateOptions& options) {
     const std::vector<frontend::SourceFile> written = {{folder / generated.header_name, generated.header},
                                                        {folder / generated.source_name, generated.source}};
     if (const std::optional<std::string> error = frontend::first_error(written, request)) {
-      const ir::Function& function = *module.entries.front().function;
+      const ir::Function& function = first_entry(module);
       module.refuse(
           {function.where,
            "cannot differentiate " + function.display + ": the generated code would not compile: " + *error,
@@ -203,6 +226,16 @@ auto on_large_stack(const Work& work) {
 }
 
 }  // namespace
+
+std::string source_name_for(const fs::path& model) {
+  // cmake/add_library.cmake has the same rule.
+  bool has_kernels = model.extension() == ".cuh";
+  std::ifstream file(model.extension() == ".cu" ? model : fs::path());
+  for (std::string line; !has_kernels && std::getline(file, line);)
+    has_kernels = std::ranges::any_of(std::array{"__global__", "<<<", ".cuh", "cudaM"},
+                                      [&](const char* sign) { return line.find(sign) != std::string::npos; });
+  return model.stem().string() + (has_kernels ? ".ad.cu" : ".ad.cpp");
+}
 
 std::optional<Generated> generate(const GenerateOptions& options) {
   return on_large_stack([&] { return compile(options); });

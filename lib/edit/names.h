@@ -4,14 +4,18 @@
 #include <filesystem>
 #include <string>
 
+#include "adtool/driver/generate.h"
+
 namespace adtool::edit {
 
 struct Names {
-  explicit Names(const std::filesystem::path& model) : stem(model.stem().string()) {}
+  explicit Names(const std::filesystem::path& model)
+      : stem(model.stem().string()), source(source_name_for(model)) {}
 
-  std::string stem;
-  std::string header = stem + ".ad.h", source = stem + ".ad.cpp";
-  std::string kernels = stem + ".ad.cu";       // of optimised code
+  std::string stem, source;
+  std::string header = stem + ".ad.h";
+  // Of optimised code, which a model with kernels of its own never has.
+  std::string kernels = stem + (source.ends_with(".cu") ? ".ad.kernels.cu" : ".ad.cu");
   std::string sums = '.' + stem + ".ad.sums";  // of the generated files in a folder that is not ejected
 
   std::string header_base = header + ".base", source_base = source + ".base";

@@ -229,9 +229,11 @@ ExprPrinter::Text ExprPrinter::print_field(const ExprPtr& expr) {
 ExprPrinter::Text ExprPrinter::print_cast(const ExprPtr& expr, bool is_forced) {
   const ExprPtr& inner = expr->operands[0];
   if (expr->text == "get") return {member_prefix(inner) + "get()", kPostfix};
+  if (expr->text.find('$') != std::string::npos) return fill(expr->text, expr->operands);
   if (expr->text.empty() && !is_forced) return print(inner);
-  if (std::int64_t whole = 0; is_real(expr->type) && inner->kind == ExprKind::kLiteral &&
-                              integer_value(inner, whole) && expr->type->bytes <= sizeof(double)) {
+  if (std::int64_t whole = 0; is_real(expr->type) && !is_narrow(expr->type) &&
+                              inner->kind == ExprKind::kLiteral && integer_value(inner, whole) &&
+                              expr->type->bytes <= sizeof(double)) {
     return {inner->text + (expr->type == double_type() ? ".0" : ".0F"), kPostfix};
   }
   return {

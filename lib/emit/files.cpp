@@ -154,6 +154,7 @@ Files emit(Module& module, const Output& output, const FileNames& names, bool ma
   const std::string own_header = "#include \"" + names.header + "\"\n";
   const std::string copy = may_go_unused(module.copied_declarations + '\n');
   files.header = opening + "#pragma once\n\n#include <ad/core.h>\n" +
+                 (output.is_cuda ? "#include <ad/cuda/buffer.h>\n" : "") +
                  (output.calls_fused ? "#include <ad/fused.h>\n\n" : "\n");
   if (!is_header) {
     for (const std::string& each : module.includes) files.header += "#include " + each + '\n';

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "adtool/emit/print.h"
 #include "adtool/ir/text.h"
@@ -15,7 +16,17 @@ std::string declarator_of(const Variable& variable, const std::string& name, con
   if (variable.is_reference)
     return declarator(type->element, (variable.is_rvalue_reference ? "&&" : "&") + name, type->const_element);
   const bool is_const = variable.is_const || how == "const";
-  return declarator(type, (how == "&" ? "&" : variable.is_restrict ? " __restrict " : "") + name, is_const);
+  return concat(variable.is_shared ? (variable.type->kind == TypeKind::kArray && variable.type->length == 0
+                                          ? "extern __shared__ "
+                                          : "__shared__ ")
+                                   : "",
+                variable.is_aligned ? "__align__(16) " : "") +
+         declarator(type,
+                    (how == "&"             ? "&"
+                     : variable.is_restrict ? " __restrict "
+                                            : "") +
+                        name,
+                    is_const);
 }
 
 // The library's own name for an iterator or a proxy means nothing to another library.
@@ -58,7 +69,7 @@ class FunctionPrinter {
     }
     const Variable result{.name = "", .type = function_.result, .is_reference = function_.returns_reference};
     const auto signature = [&](const std::string& parameters) {
-      return declarator_of(result, function_.name + '(' + parameters + ')');
+      return function_.specifiers + declarator_of(result, function_.name + '(' + parameters + ')');
     };
     return {signature(declared),
             from(function_.where, signature(defined) + ' ' + braces(function_.body)) + '\n'};
@@ -83,10 +94,15 @@ class FunctionPrinter {
       const Origin* origin =
           statement.origin && !statement.origin->text.empty() ? statement.origin.get() : nullptr;
       if (origin != shown && !text.empty()) text += '\n';
+      // A comment that starts in the column of a pragma would be left there.
+      const std::string slashes = statement.pragma ? " // " : "// ";
       if (origin != shown && origin != nullptr)
-        text += "// " + origin->text + (origin->text.ends_with('\\') ? " ;\n" : "\n");
+        text += slashes + origin->text + (origin->text.ends_with('\\') ? " ;\n" : "\n");
       shown = origin;
-      text += from(source_of(statement), this->statement(statement)) + '\n';
+      for (const auto line : std::views::split(statement.remark, '\n'))
+        text += slashes + std::string(line.begin(), line.end()) + '\n';
+      const std::string pragma = statement.pragma ? "#pragma " + exprs_.value(statement.pragma) + '\n' : "";
+      text += pragma + from(source_of(statement), this->statement(statement)) + '\n';
     }
     return text;
   }
@@ -160,8 +176,8 @@ class FunctionPrinter {
   // A single short statement goes on its head's line.
   std::string body(const Block& block, bool may_be_bare) {
     const bool is_bare = may_be_bare && block.size() == 1 && !is_compound(block[0]) &&
-                         block[0].kind != StatementKind::kDeclare &&
-                         !(block[0].origin && !block[0].origin->text.empty()) &&
+                         block[0].kind != StatementKind::kDeclare && block[0].remark.empty() &&
+                         !block[0].pragma && !(block[0].origin && !block[0].origin->text.empty()) &&
                          !(is_call(block[0].value) && block[0].value->callee != nullptr &&
                            block[0].value->callee->is_statement);
     if (!is_bare) return braces(block);
@@ -184,7 +200,7 @@ class FunctionPrinter {
     }
     const Statement& next = statement.otherwise[0];
     const bool continues = statement.otherwise.size() == 1 && next.kind == StatementKind::kIf &&
-                           !(next.origin && !next.origin->text.empty());
+                           next.remark.empty() && !(next.origin && !next.origin->text.empty());
     return text + " else " +
            (continues ? from(source_of(next), branch(next, true)) : braces(statement.otherwise));
   }

@@ -167,6 +167,27 @@ class Body {
   // generated_code.cpp. It returns null for what it does not know.
   ExprPtr runtime_operation(const CallSite& site);
 
+  // cuda_values.cpp, cuda_intrinsics.cpp and cuda_host.cpp. They return null for what they do not know.
+  ExprPtr cuda_expression(const clang::Expr* source);
+  ExprPtr cuda_construction(const clang::CXXConstructExpr* source);
+  ExprPtr pointer_cast(const clang::CastExpr* source);
+  ExprPtr narrow_operator(const clang::CXXOperatorCallExpr* source);
+  ExprPtr narrow_call(const clang::CallExpr* source, const std::string& name);
+  ExprPtr math_call(const clang::Expr* source, const std::string& name, std::vector<ExprPtr> operands);
+  ExprPtr device_call(const clang::CallExpr* source, const std::string& name);
+  ExprPtr atomic_call(const clang::CallExpr* source, const std::string& name);
+  ExprPtr intrinsic_call(const clang::CallExpr* source, ir::Intrinsic intrinsic);
+  bool cuda_declaration(const clang::VarDecl* decl);
+  ExprPtr launch(const clang::CUDAKernelCallExpr* source);
+  ExprPtr host_call(const clang::CallExpr* source, const std::string& name);
+  ExprPtr device_allocation(const clang::CallExpr* source, const std::string& name);
+  ExprPtr device_copy(const clang::CallExpr* source, const std::string& name);
+
+  // openmp.cpp
+  void directive(const clang::OMPExecutableDirective* source);
+  void privatize(const clang::OMPExecutableDirective* source, bool is_in_iteration);
+  void directed_loop(const clang::OMPLoopDirective* source);
+
   // unknown.cpp
   ExprPtr unknown(ir::Function description, std::string pattern, std::vector<ExprPtr> operands);
   ExprPtr unknown_operation(const clang::Expr* source, const std::string& pattern,
@@ -190,6 +211,7 @@ class Body {
   ExprPtr this_;
   std::vector<Target*> breaks_, continues_;
   std::map<const clang::LabelDecl*, Target> labels_;
+  std::vector<const clang::OMPExecutableDirective*> directives_;  // around the statement
   int depth_ = 0;
 };
 
@@ -197,6 +219,8 @@ class Body {
 // already.
 std::size_t count_written(llvm::ArrayRef<const clang::Expr*> arguments,
                           const std::vector<ir::ExprPtr>& lowered);
+// A pointer as it was before its conversion to `void*`.
+const clang::Expr* without_void_cast(const clang::Expr* pointer);
 // The value of an expression of type void.
 ir::ExprPtr nothing();
 // The value in a place; for a choice between places, the choice between their values.

@@ -15,33 +15,9 @@ using ir::Hole;
 
 namespace {
 
-const Expr* without_void_cast(const Expr* pointer) {
-  pointer = pointer->IgnoreParens();
-  const auto* cast = dyn_cast<CastExpr>(pointer);
-  const bool is_erased = cast != nullptr && pointer->getType()->isVoidPointerType() &&
-                         cast->getSubExpr()->getType()->isPointerType();
-  return is_erased ? without_void_cast(cast->getSubExpr()) : pointer;
-}
-
 llvm::StringRef without_builtin(llvm::StringRef name) {
   name.consume_front("__builtin_");
   return name;
-}
-
-// The one type of number that an array or a struct is a row of, if there is one.
-const ir::Type* number_in(const ir::Type* type) {
-  if (ir::is_real(type)) return type;
-  if (type->kind == ir::TypeKind::kArray) return number_in(type->element);
-  if (!ir::is_record(type) || !type->is_trivial || type->fields.empty() || type->hides_reals ||
-      (type->is_library && type->name != "complex"))
-    return nullptr;
-  const ir::Type* number = number_in(type->fields[0]->type);
-  std::size_t bytes = 0;
-  for (const ir::Field* field : type->fields) {
-    if (number_in(field->type) != number) return nullptr;
-    bytes += field->type->bytes;
-  }
-  return bytes == type->bytes ? number : nullptr;
 }
 
 bool has_fields(const ir::Type* type) {
@@ -72,6 +48,14 @@ ExprPtr unit_at(const ExprPtr& first, const ExprPtr& index, const ir::Type* unit
 }
 
 }  // namespace
+
+const Expr* without_void_cast(const Expr* pointer) {
+  pointer = pointer->IgnoreParens();
+  const auto* cast = dyn_cast<CastExpr>(pointer);
+  const bool is_erased = cast != nullptr && pointer->getType()->isVoidPointerType() &&
+                         cast->getSubExpr()->getType()->isPointerType();
+  return is_erased ? without_void_cast(cast->getSubExpr()) : pointer;
+}
 
 // The number of elements in `bytes`, where that is certain to be whole.
 ExprPtr Body::element_count(const Expr* bytes, QualType element) {
@@ -156,8 +140,8 @@ ExprPtr Body::memory_call(const CallSite& site) {
   constexpr std::int64_t kLongestUnrolled = 64;
   std::int64_t unrolled = -1;
   if (!count) {
-    unit = number_in(written);
-    if (unit == nullptr || unit != number_in(read)) return nullptr;
+    unit = ir::number_in(written);
+    if (unit == nullptr || unit != ir::number_in(read)) return nullptr;
     Expr::EvalResult bytes;
     if (has_fields(written) || has_fields(read)) {
       if (!site.arguments[2]->EvaluateAsInt(bytes, unit_.ast) || name == "memmove") return nullptr;

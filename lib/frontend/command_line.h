@@ -1,16 +1,15 @@
 // How the front end calls Clang.
 #pragma once
 
-#include <cstdint>
-
 #include "adtool/frontend/parse.h"
 
 namespace adtool::frontend {
 
-enum class Language : std::uint8_t { kCpp, kCuda };
+// Whether the model is CUDA, and there is a toolkit for it. Without one, its plain functions are read as C++.
+bool reads_as_cuda(const Request& request);
 
-// Parses `file` as C++20 with the request's flags, and then the `extra` ones.
+// Parses `file` in the model's language, with the request's flags, and then the `extra` ones.
 std::vector<std::string> command_line(const Request& request, const std::filesystem::path& file,
-                                      std::vector<std::string> extra, Language language = Language::kCpp);
+                                      std::vector<std::string> extra);
 
 }  // namespace adtool::frontend

@@ -151,7 +151,7 @@ void lower_entries(Sema& sema, const Request& request, ir::Module& module) {
       entry.differentiable.push_back(!is_named && !parameter->is_constant &&
                                      ir::reaches_reals(parameter->type));
     }
-    module.entries.push_back(std::move(entry));
+    (function->most_threads > 0 ? module.kernel_entries : module.entries).push_back(std::move(entry));
   }
   unit.finish();
   for (const std::string& name : request.const_parameters) {

@@ -1,4 +1,6 @@
 // Lowers names, constants, members and conversions, and sends every other expression to its own file.
+#include <clang/AST/DeclOpenMP.h>
+
 #include <utility>
 
 #include "frontend/body.h"
@@ -175,6 +177,7 @@ ExprPtr Body::value(const Expr* source) {
 
 ExprPtr Body::dispatch(const Expr* source) {
   if (const auto found = stand_ins_.find(source); found != stand_ins_.end()) return found->second;
+  if (ExprPtr known = unit_.ast.getLangOpts().CUDA ? cuda_expression(source) : nullptr) return known;
   if (const auto* e = dyn_cast<DeclRefExpr>(source)) return name(e);
   if (const auto* e = dyn_cast<MemberExpr>(source)) return member(e);
   if (const auto* e = dyn_cast<CastExpr>(source)) return conversion(e);
@@ -305,6 +308,7 @@ ExprPtr Body::constant(const Expr* source) {
 ExprPtr Body::name(const DeclRefExpr* source) {
   const ValueDecl* decl = source->getDecl();
   if (const auto found = places_.find(decl); found != places_.end()) return found->second;
+  if (const auto* field = dyn_cast<OMPCapturedExprDecl>(decl)) return operand(field->getInit());
   if (const auto* variable = dyn_cast<VarDecl>(decl)) {
     const bool is_hidden = variable->isStaticDataMember() && variable->getAccess() != AS_public;
     const bool is_closure =

@@ -56,6 +56,9 @@ bool is_question(const FunctionDecl* decl) {
 
 bool is_in_step_table(llvm::StringRef name) {
   name.consume_front("__builtin_");
+  const auto rounds = [&](const char* start) { return name.starts_with(start); };
+  if (llvm::any_of(std::array{"__float2int_", "__float2uint_", "__float2ll_", "__double2int_"}, rounds))
+    return true;
   return kSteps.contains(name) ||
          ((name.ends_with("f") || name.ends_with("l")) && kSteps.contains(name.drop_back()));
 }
@@ -145,6 +148,21 @@ std::optional<std::size_t> return_position(ir::Function& function, const ir::Typ
   return origin - function.parameters.begin();
 }
 
+void describe_for_device(ir::Function& function, const FunctionDecl* decl) {
+  const ASTContext& ast = decl->getASTContext();
+  if (decl->hasAttr<CUDAGlobalAttr>()) {
+    constexpr int kLargestBlock = 1024;
+    const auto* bounds = decl->getAttr<CUDALaunchBoundsAttr>();
+    function.most_threads =
+        bounds != nullptr ? bounds->getMaxThreads()->EvaluateKnownConstInt(ast).getExtValue() : kLargestBlock;
+  }
+  if (!ast.getLangOpts().CUDA || !decl->doesThisDeclarationHaveABody() || in_system_header(decl)) return;
+  const SourceManager& sources = ast.getSourceManager();
+  function.tests_architecture =
+      Lexer::getSourceText(sources.getExpansionRange(decl->getSourceRange()), sources, ast.getLangOpts())
+          .contains("__CUDA_ARCH__");
+}
+
 std::string readable(const std::string& name, std::size_t position) {
   const std::size_t start = name.starts_with("__") ? name.find_first_not_of('_') : 0;
   return name.empty() || start == std::string::npos ? "argument_" + std::to_string(position + 1)
@@ -192,6 +210,11 @@ ir::Function* Unit::declare(const FunctionDecl* decl) {
 
                                                    .is_in_place = has_mark(decl, "ad.in_place"),
                                                    .is_constructor = isa<CXXConstructorDecl>(decl)});
+  describe_for_device(*function, decl);
+  if (const auto* method = dyn_cast<CXXMethodDecl>(decl); method != nullptr &&
+                                                          name_of(decl).ends_with("data") &&
+                                                          ir::is_handle(type(type_of(method->getParent()))))
+    function->intrinsic = ir::Intrinsic::kTensorData;
   if (const auto* method = dyn_cast<CXXMethodDecl>(decl); method != nullptr && method->isInstance()) {
     const QualType object = type_of(method->getParent());
     function->parameters.push_back(
@@ -350,13 +373,25 @@ const ir::Variable* Unit::global(const VarDecl* decl) {
         variable(std::move(name), decl->getMostRecentDecl()->getType(), ir::Storage::kGlobal);
     added->where = encode(decl->getLocation());
     added->is_static = owner != nullptr ? !owner->isExternallyVisible() : !decl->isExternallyVisible();
+    // Without relocatable device code, each source file has its own.
+    added->is_static =
+        added->is_static || decl->hasAttr<CUDADeviceAttr>() || decl->hasAttr<CUDAConstantAttr>();
+    added->is_shared = decl->hasAttr<CUDASharedAttr>();
+    if (const ArrayType* dynamic = added->is_shared ? ast.getAsIncompleteArrayType(decl->getType()) : nullptr)
+      added->type =
+          module.add(ir::Type{.kind = ir::TypeKind::kArray, .element = type(dynamic->getElementType())});
+    if (const APValue* value =
+            decl->isUsableInConstantExpressions(ast) && decl->hasInit() ? decl->evaluateValue() : nullptr;
+        value != nullptr && value->isInt())
+      added->value = value->getInt().tryExtValue();
     if (is_private_to_output(decl) && !added->is_const) {
       module.refuse({added->where,
                      "cannot differentiate generated code that keeps a derivative in a global",
                      {{added->where, "let the original function take that memory as an argument"}}});
     }
-    module.has_file_state = module.has_file_state || (added->is_static && !added->is_const &&
-                                                      !added->is_reference && !in_system_header(decl));
+    module.has_file_state =
+        module.has_file_state || (added->is_static && !added->is_const && !added->is_reference &&
+                                  !added->is_shared && !in_system_header(decl));
     known = added;
   }
   return known;

@@ -56,7 +56,8 @@ const FieldDecl* exposed_field(Unit& unit, QualType key) {
 bool is_private_to_output(const NamedDecl* decl) {
   const SourceManager& sources = decl->getASTContext().getSourceManager();
   return !decl->isExternallyVisible() && !sources.isInMainFile(decl->getLocation()) &&
-         sources.getFilename(decl->getLocation()).ends_with(".ad.cpp");
+         (sources.getFilename(decl->getLocation()).ends_with(".ad.cpp") ||
+          sources.getFilename(decl->getLocation()).ends_with(".ad.cu"));
 }
 
 bool is_simplified(const CXXRecordDecl* record) {

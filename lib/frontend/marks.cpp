@@ -86,6 +86,7 @@ bool any_child(const Stmt* statement, const std::function<bool(const Stmt*)>& te
     pending.pop_back();
     if (next == nullptr) continue;
     if (test(next)) return true;
+    if (const auto* region = dyn_cast<CapturedStmt>(next)) pending.push_back(region->getCapturedStmt());
     for (const Stmt* child : next->children()) pending.push_back(child);
   }
   return false;

@@ -9,6 +9,7 @@
 
 #include <exception>
 
+#include "adtool/frontend/survey.h"
 #include "frontend/command_line.h"
 #include "frontend/entries.h"
 #include "frontend/marks.h"
@@ -46,25 +47,53 @@ class InputCollector : public DependencyCollector {
   llvm::StringSet<> seen_;
 };
 
+// Clang refuses some plain C++ under -fopenmp, so a model is read that way only if it has directives.
+enum class Directives : std::uint8_t { kUnknown, kFound, kTried, kIgnored };
+
+class DirectiveWatcher : public PPCallbacks {
+ public:
+  DirectiveWatcher(const SourceManager& sources, Directives& directives)
+      : sources_(sources), directives_(directives) {}
+
+  void PragmaDirective(SourceLocation where, PragmaIntroducerKind) override {
+    if (directives_ != Directives::kUnknown || sources_.isInSystemHeader(sources_.getExpansionLoc(where)))
+      return;
+    const auto [file, offset] = sources_.getDecomposedSpellingLoc(where);
+    if (sources_.getBufferData(file).substr(offset).split('\n').first.contains("omp"))
+      directives_ = Directives::kFound;
+  }
+
+ private:
+  const SourceManager& sources_;
+  Directives& directives_;
+};
+
 struct Job {
   const Request& request;
   const std::function<void(ir::Module&)>& compile;
   std::exception_ptr failure;  // Clang's frames cannot be unwound
+  Directives directives;
+  bool is_repeated = false;  // this run only found out how to read the model
   InputCollector files = {};
 };
 
 class Consumer : public SemaConsumer {
  public:
-  explicit Consumer(Job& job) : job_(job) {}
+  Consumer(Job& job, DiagnosticsEngine& diagnostics) : job_(job), errors_(diagnostics) {
+    diagnostics.setSuppressAllDiagnostics(job.directives == Directives::kTried);
+  }
 
   void InitializeSema(Sema& sema) override { sema_ = &sema; }
 
   void HandleTranslationUnit(ASTContext& ast) override {
+    ast.getDiagnostics().setSuppressAllDiagnostics(false);
     if (ast.getDiagnostics().hasErrorOccurred()) return;
+    job_.is_repeated = job_.directives == Directives::kFound || errors_.hasErrorOccurred();
+    if (job_.is_repeated) return;
     ir::Module module;
     try {
       lower_entries(*sema_, job_.request, module);
-      if (!module.entries.empty()) job_.compile(module);
+      if (!module.entries.empty() || !module.kernel_entries.empty()) job_.compile(module);
       report(ast.getDiagnostics(), module);
     } catch (const TooDeep& limit) {
       module.refuse(limit.refusal);
@@ -76,6 +105,7 @@ class Consumer : public SemaConsumer {
 
  private:
   Job& job_;
+  DiagnosticErrorTrap errors_;
   Sema* sema_ = nullptr;
 };
 
@@ -87,7 +117,11 @@ class Action : public ASTFrontendAction {
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance& compiler, llvm::StringRef) override {
     limit_parser(compiler.getPreprocessor());
     job_.files.attachToPreprocessor(compiler.getPreprocessor());
-    return std::make_unique<Consumer>(job_);
+    if (compiler.getLangOpts().OpenMP == 0) {
+      compiler.getPreprocessor().addPPCallbacks(
+          std::make_unique<DirectiveWatcher>(compiler.getSourceManager(), job_.directives));
+    }
+    return std::make_unique<Consumer>(job_, compiler.getDiagnostics());
   }
 
  private:
@@ -145,15 +179,25 @@ bool is_header(const std::filesystem::path& model) {
 
 std::optional<std::vector<Input>> parse(const Request& request,
                                         const std::function<void(ir::Module&)>& compile) {
-  Job job{request, compile, nullptr};
-  const auto files = llvm::makeIntrusiveRefCnt<FileManager>(FileSystemOptions());
-  const std::vector<std::string> marks = {"-D__ADTOOL__", "-include", "ad/cmath_rules.h", "-include",
-                                          "ad/detail/library_models.h"};
-  tooling::ToolInvocation invocation(command_line(request, request.model, marks),
-                                     std::make_unique<Action>(job), files.get());
-  const bool succeeded = invocation.run();
-  if (job.failure) std::rethrow_exception(job.failure);
-  return succeeded ? std::optional(std::move(job.files.inputs)) : std::nullopt;
+  for (const Directives directives : {Directives::kUnknown, Directives::kTried, Directives::kIgnored}) {
+    Job job{request, compile, nullptr, directives};
+    const auto files = llvm::makeIntrusiveRefCnt<FileManager>(FileSystemOptions());
+    std::vector<std::string> flags = {"-D__ADTOOL__", "-include", "ad/cmath_rules.h", "-include",
+                                      "ad/detail/library_models.h"};
+    if (reads_as_cuda(request)) llvm::append_values(flags, "-include", "ad/detail/cuda_rules.h");
+    if (directives == Directives::kTried) llvm::append_values(flags, "-fopenmp", "-U_OPENMP");
+    tooling::ToolInvocation invocation(command_line(request, request.model, flags),
+                                       std::make_unique<Action>(job), files.get());
+    const bool succeeded = invocation.run();
+    if (job.failure) std::rethrow_exception(job.failure);
+    if (job.is_repeated) continue;
+    if (succeeded) return std::move(job.files.inputs);
+    break;
+  }
+  if (is_cuda(request.model) && !reads_as_cuda(request))
+    llvm::errs()
+        << "note: kernels need the CUDA Toolkit's headers: put its nvcc on the path, or set CUDA_PATH\n";
+  return std::nullopt;
 }
 
 std::optional<std::string> first_error(const std::vector<SourceFile>& files, const Request& request) {

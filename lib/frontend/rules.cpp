@@ -53,9 +53,15 @@ bool converts(QualType from, QualType to) {
          });
 }
 
-// `sin` for `sinf` and `__builtin_sinl`.
+// `sin` for `sinf`, `__builtin_sinl` and `__sinf`; `sqrt` for `__fsqrt_rn`.
 std::vector<std::string> math_names(llvm::StringRef name) {
   name.consume_front("__builtin_");
+  const bool is_intrinsic = name.consume_front("__");
+  if (name == "fdividef" || name == "fdivide") return {"divide"};
+  if (is_intrinsic && llvm::is_contained({"_rn", "_rz", "_ru", "_rd"}, name.take_back(3))) {
+    name = name.drop_back(3);
+    return {name.starts_with("fma") ? "fma" : name.ends_with("div") ? "divide" : name.drop_front().str()};
+  }
   if (name.ends_with("f") || name.ends_with("l")) return {name.str(), name.drop_back().str()};
   return {name.str()};
 }

@@ -85,7 +85,10 @@ class Copier {
     if (!function->doesThisDeclarationHaveABody() || function->isInlined() ||
         !function->isExternallyVisible() || function->isTemplated())
       return;
-    if (function->isOutOfLine() || function->isMain()) {
+    if (function->hasAttr<CUDADeviceAttr>()) {
+      // Device code is not linked across files.
+      replace(begin(function->getBeginLoc()), begin(function->getBeginLoc()), "inline ");
+    } else if (function->isOutOfLine() || function->isMain()) {
       replace(begin(function->getBeginLoc()), end(function->getEndLoc()), "");
     } else {
       replace(begin(function->getBody()->getBeginLoc()), end(function->getEndLoc()), ";");
@@ -97,6 +100,12 @@ class Copier {
         !variable->isExternallyVisible())
       return;
     const std::size_t start = begin(variable->getBeginLoc());
+    if (variable->hasAttr<CUDADeviceAttr>() || variable->hasAttr<CUDAConstantAttr>() ||
+        variable->hasAttr<CUDASharedAttr>()) {
+      if (start != made_static_) replace(start, start, "static ");
+      made_static_ = start;
+      return;
+    }
     std::string declaration;
     if (!variable->isOutOfLine()) {
       llvm::raw_string_ostream out(declaration);
@@ -116,6 +125,7 @@ class Copier {
   ir::Module& module_;
   llvm::StringRef text_;
   std::size_t copied_to_ = 0;
+  std::size_t made_static_ = llvm::StringRef::npos;  // the start of the last declaration that was
 };
 
 }  // namespace

@@ -225,6 +225,8 @@ void Body::statement(const Stmt* source) {
     statement(attributed->getSubStmt());
     if (llvm::any_of(attributed->getAttrs(), is_checkpoint_mark) && !mark_last_loop(*block_, before))
       refuse(source, "AD_CHECKPOINT on a statement that is no loop", "put it before a loop or a function");
+  } else if (const auto* directed = dyn_cast<OMPExecutableDirective>(source)) {
+    directive(directed);
   } else if (isa<SwitchCase>(source)) {
     refuse(source, "a 'case' label inside another statement", "put every label directly in the 'switch'");
   } else if (isa<AsmStmt>(source)) {
@@ -267,6 +269,7 @@ void Body::variable_length_array(const VarDecl* decl) {
 }
 
 void Body::declaration(const VarDecl* decl) {
+  if (cuda_declaration(decl)) return;
   const Expr* init = decl->getInit();
   const auto is_run_time = [&](const Stmt* node) {
     const auto* name = dyn_cast<DeclRefExpr>(node);

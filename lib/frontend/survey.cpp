@@ -23,10 +23,7 @@ using namespace clang;
 
 namespace {
 
-// These exist only in memory. Clang 19 includes a header that CUDA 13 no longer has.
-constexpr const char* kStandInFolder = "/adtool-survey";
-constexpr const char* kRemovedCudaHeader = "/adtool-survey/texture_fetch_functions.h";
-// It turns the marks on, and leaves all else as the check's compiler will see it.
+// It exists only in memory. It turns the marks on, and leaves all else as the check's compiler will see it.
 constexpr const char* kMarksHeader = "/adtool-survey/marks.h";
 constexpr const char* kMarks = "#define __ADTOOL__\n#include <ad/annotations.h>\n#undef __ADTOOL__\n";
 
@@ -219,28 +216,17 @@ class SurveyAction : public ASTFrontendAction {
 
 }  // namespace
 
-bool is_cuda(const std::filesystem::path& file) {
-  return file.extension() == ".cu" || file.extension() == ".cuh";
-}
-
 Survey survey(const Request& request) {
   const auto memory = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
   const auto overlay =
       llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(llvm::vfs::getRealFileSystem());
   overlay->pushOverlay(memory);
   memory->addFile(kMarksHeader, 0, llvm::MemoryBuffer::getMemBuffer(kMarks));
-  std::vector<std::string> extra = {"-include", kMarksHeader};
-  if (is_cuda(request.model)) {
-    memory->addFile(kRemovedCudaHeader, 0, llvm::MemoryBuffer::getMemBuffer(""));
-    llvm::append_values(extra, "--cuda-host-only", "-nocudalib", "--no-cuda-version-check", "-idirafter",
-                        kStandInFolder);
-  }
   Survey result;
   result.source = request.model;
   Transcript transcript;
   const auto manager = llvm::makeIntrusiveRefCnt<FileManager>(FileSystemOptions(), overlay);
-  tooling::ToolInvocation invocation(command_line(request, request.model, std::move(extra),
-                                                  is_cuda(request.model) ? Language::kCuda : Language::kCpp),
+  tooling::ToolInvocation invocation(command_line(request, request.model, {"-include", kMarksHeader}),
                                      std::make_unique<SurveyAction>(transcript, result), manager.get());
   invocation.setDiagnosticConsumer(&transcript);
   invocation.run();

@@ -46,9 +46,16 @@ bool hides_reals(QualType type) {
   return leads_to(type, [](QualType part) {
     const CXXRecordDecl* record = part->getAsCXXRecordDecl();
     return part->isRealFloatingType() || part->isAnyComplexType() || part->isVectorType() ||
+           (record != nullptr && (record->getName() == "__half" || record->getName() == "__nv_bfloat16")) ||
            library_class(part) == "function" || library_class(part) == "any" ||
            (record != nullptr && has_mark(record, "ad.handle"));
   });
+}
+
+// A cudaStream_t is a name for a queue, and no way to memory.
+bool is_stream(QualType type) {
+  const CXXRecordDecl* record = type->isPointerType() ? type->getPointeeCXXRecordDecl() : nullptr;
+  return record != nullptr && record->getName() == "CUstream_st";
 }
 
 // Why the fields of a class cannot be followed one by one.
@@ -146,16 +153,18 @@ ir::Type Unit::describe_type(QualType type) {
   }
   if (type->isRealFloatingType()) lowered.kind = TypeKind::kReal;
   if (type->isIntegralOrEnumerationType() || type->isFunctionPointerType() || type->isMemberPointerType() ||
-      type->isNullPtrType()) {
+      type->isNullPtrType() || is_stream(type)) {
     lowered.kind = TypeKind::kDiscrete;
   }
+  if (is_stream(type) && ast.getLangOpts().CUDA) lowered.spelling = "cudaStream_t";
   return lowered;
 }
 
 const ir::Type* Unit::type(QualType type) {
   type = type.getCanonicalType();
   if (type->isFunctionType()) type = ast.getPointerType(type);
-  if (type->isReferenceType() || (type->isPointerType() && !type->isFunctionPointerType())) {
+  if (type->isReferenceType() ||
+      (type->isPointerType() && !type->isFunctionPointerType() && !is_stream(type))) {
     const QualType pointee = type->getPointeeType();
     if (pointee->isFunctionType()) return this->type(pointee);
     return ir::pointer_to(this->type(pointee), ast.getBaseElementType(pointee).isConstQualified());
@@ -165,6 +174,7 @@ const ir::Type* Unit::type(QualType type) {
   if (type->isVoidType()) return ir::void_type();
   if (type == ast.BoolTy) return ir::bool_type();
   if (type == ast.IntTy) return ir::int_type();
+  if (type == ast.FloatTy) return ir::float_type();
   if (type == ast.DoubleTy) return ir::double_type();
   if (ast.hasSameType(type, ast.getSizeType())) return ir::size_type();
   const llvm::StringRef library = library_class(type);
@@ -214,13 +224,16 @@ void Unit::lower_class(ir::Type& lowered, const CXXRecordDecl* record) {
   lowered.is_default_constructible = is_default_constructible(sema, record);
   if (has_mark(record, "ad.handle")) {
     lowered.kind = TypeKind::kHandle;
+    for (const NamedDecl* spec :
+         ast.getLangOpts().CUDA ? spelling.lookup(record, "ad::Spec") : std::vector<const NamedDecl*>())
+      module.spec_type = type(type_of(cast<TagDecl>(spec)));
     return;
   }
   if (record->isLambda()) {
     lower_closure(lowered, record);
     return;
   }
-  if (lower_library_class(lowered, record)) return;
+  if (lower_cuda_class(lowered, record) || lower_library_class(lowered, record)) return;
   if (library_class(type_of(record)) == "function") {
     lower_std_function(lowered, record);
     return;

@@ -52,6 +52,9 @@ class Unit {
   // Whether a value may hold a lambda behind another type, where it has to be the output's own closure.
   bool may_hide_lambda(clang::QualType type);
 
+  // cuda_values.cpp. `threadIdx.x` and its like.
+  const ir::Variable* coordinate(const std::string& name);
+
   // rules.cpp
   void collect_rules();
 
@@ -75,6 +78,7 @@ class Unit {
   void lower_redefined(ir::Type& lowered, const clang::CXXRecordDecl* record);
   void lower_closure(ir::Type& lowered, const clang::CXXRecordDecl* record);
   void lower_std_function(ir::Type& lowered, const clang::CXXRecordDecl* record);
+  bool lower_cuda_class(ir::Type& lowered, const clang::CXXRecordDecl* record);
   void find_address_taken();
 
   ir::Function* declare(const clang::FunctionDecl* decl);
@@ -89,6 +93,7 @@ class Unit {
   std::map<const clang::FieldDecl*, const ir::Field*> fields_;
   std::map<const clang::FunctionDecl*, ir::Function*> functions_;
   std::map<const clang::VarDecl*, const ir::Variable*> globals_;
+  std::map<std::string, const ir::Variable*> coordinates_;
   std::map<const ir::Function*, std::size_t> returned_parameters_, result_origins_;
   std::multimap<std::string, RuleDeclaration> rules_;
   std::vector<std::pair<ir::Function*, const clang::FunctionDecl*>> put_off_;

@@ -327,7 +327,8 @@ std::string describe(const ExprPtr& expr) {
       const bool is_sum = pointer->kind == ExprKind::kBinary;
       const ExprPtr& index = is_sum ? pointer->operands[1] : expr->operands.back();
       std::string base = describe(is_sum ? pointer->operands[0] : pointer);
-      if (index == pointer || without_conversions(index)->kind != ExprKind::kVariable) return base;
+      const Variable* counter = without_conversions(index)->variable;
+      if (index == pointer || counter == nullptr || counter->name.find('.') != std::string::npos) return base;
       return base + "_" + describe(index);
     }
     case ExprKind::kSize:

@@ -9,7 +9,7 @@ constexpr int kCheapNodes = 80;
 
 bool is_own_memory(const ExprPtr& place) {
   const Variable* root = root_variable(place);
-  return root != nullptr && root->storage != Storage::kGlobal;
+  return root != nullptr && root->storage != Storage::kGlobal && !root->is_shared;
 }
 
 bool has_effect(const ExprPtr& node) {
@@ -45,6 +45,14 @@ bool Function::is_formula() const {
 bool is_pure(const ExprPtr& expr) {
   return !any_node(expr,
                    [](const ExprPtr& node) { return node->kind == ExprKind::kMove || has_effect(node); });
+}
+
+bool starts_threads(const Function& function) {
+  bool found = false;
+  for_each_statement(function.body, [&](const Statement& each) {
+    found = found || (each.directive && !each.directive->is_simd && each.directive->obstacle.empty());
+  });
+  return found;
 }
 
 void classify(Function& function) {

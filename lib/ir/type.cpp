@@ -63,6 +63,15 @@ const Type* size_type() {
   return &type;
 }
 
+const Type* float_type() {
+  static const Type type = [] {
+    Type made = builtin(TypeKind::kReal, "float", sizeof(float));
+    made.name = "value";
+    return made;
+  }();
+  return &type;
+}
+
 const Type* double_type() {
   static const Type type = builtin(TypeKind::kReal, "double", sizeof(double));
   return &type;
@@ -88,8 +97,8 @@ const Type* pointer_to(const Type* element, bool const_element) {
 std::string declarator(const Type* type, const std::string& name, bool is_const, bool is_global) {
   const bool is_indirect = name.starts_with('*') || name.starts_with('&');
   if (is_c_array(type)) {
-    const std::string inner =
-        (is_indirect ? '(' + name + ')' : name) + '[' + std::to_string(type->length) + ']';
+    const std::string inner = (is_indirect ? '(' + name + ')' : name) + '[' +
+                              (type->length > 0 ? std::to_string(type->length) : "") + ']';
     return declarator(type->element, inner, is_const, is_global);
   }
   if (is_pointer(type) && type->wrapper.empty()) {
@@ -132,6 +141,21 @@ bool has_dynamic_shape(const Type* type) {
 
 bool is_small(const Type* type) {
   return type->is_trivial && type->bytes <= kSmallBytes && !is_c_array(type) && !type->hides_reals;
+}
+
+const Type* number_in(const Type* type) {
+  if (is_real(type)) return type;
+  if (type->kind == TypeKind::kArray) return number_in(type->element);
+  if (!is_record(type) || !type->is_trivial || type->fields.empty() || type->hides_reals ||
+      (type->is_library && type->name != "complex"))
+    return nullptr;
+  const Type* number = number_in(type->fields[0]->type);
+  std::size_t bytes = 0;
+  for (const Field* field : type->fields) {
+    if (number_in(field->type) != number) return nullptr;
+    bytes += field->type->bytes;
+  }
+  return bytes == type->bytes ? number : nullptr;
 }
 
 bool may_contain(const Type* outer, const Type* inner) {

@@ -8,7 +8,9 @@
 #include "transform/hessian.h"
 #include "transform/hooks.h"
 #include "transform/jacobian.h"
+#include "transform/kernels/launches.h"
 #include "transform/tangent.h"
+#include "transform/threads/threads.h"
 #include "transform/tidy.h"
 #include "transform/wrappers.h"
 
@@ -29,13 +31,15 @@ void add_closures(const Type* type, std::set<const Type*>& seen, std::vector<con
 // model that generated code cannot call by name, such as lambdas and private methods.
 class Collector {
  public:
-  Collector(Module& module, Output& output) : module_(module), output_(output) {}
+  Collector(Module& module, AdjointTypes& types, Output& output)
+      : module_(module), types_(types), output_(output) {}
 
   void add(const Function* function) {
     if (!function->is_generated || !seen_.insert(function).second) return;
     // The analyses are done with the function, so it can change now.
     if (!function->is_tidy && !(function->is_exported && !function->is_derived))
       tidy_forward(*const_cast<Function*>(function));
+    threads::share_loops(module_, types_, *const_cast<Function*>(function));
     check(*function);
     for (const Statement& statement : function->body) {
       for_each_node(statement, [&](const ExprPtr& node) { visit(node); });
@@ -73,6 +77,7 @@ class Collector {
   }
 
   Module& module_;
+  AdjointTypes& types_;
   Output& output_;
   std::set<const Function*> seen_;
   std::set<const Type*> closures_;
@@ -84,14 +89,48 @@ void add_headers(const Function& function, std::set<std::string>& headers) {
       {"ad::detail::check_tangent(", "ad/detail/leaves.h"},
       {"ad::detail::jacobian::", "ad/detail/jacobian.h"},
       {"ad::detail::read_tangent", "ad/detail/directions.h"},
-      {"ad::detail::write_tangent(", "ad/detail/directions.h"}};
-  for (const Statement& statement : function.body) {
-    for_each_node(statement, [&](const ExprPtr& node) {
-      if (!is_call(node) || !node->text.starts_with("ad::detail::")) return;
-      for (const auto& [start, header] : by_call) {
-        if (node->text.starts_with(start)) headers.insert(header);
-      }
-    });
+      {"ad::detail::write_tangent(", "ad/detail/directions.h"},
+      {"ad::cuda::elements<", "ad/cuda/tensors.cuh"},
+      {"ad::apart(", "ad/threads.h"}};
+  const auto visit = [&](const ExprPtr& node) {
+    if (node->type->wrapper == "ad::ThreadSum" || node->type->wrapper == "ad::Turns")
+      headers.insert("ad/threads.h");
+    if (!is_call(node) || !node->text.starts_with("ad::")) return;
+    for (const auto& [start, header] : by_call) {
+      if (node->text.starts_with(start)) headers.insert(header);
+    }
+  };
+  for (const Statement& statement : function.body) for_each_node(statement, visit);
+  for_each_statement(function.body,
+                     [&](const Statement& statement) { for_each_node(statement.pragma, visit); });
+}
+
+bool uses_device(const Module& module) {
+  return !module.kernel_entries.empty() ||
+         std::ranges::any_of(module.entries, [](const Entry& entry) { return entry.function->uses_device; });
+}
+
+void check_modes(Module& module, const Modes& modes) {
+  if (!uses_device(module) || !(modes.forward || modes.hvp || modes.jacobian || modes.optimize)) return;
+  const auto found =
+      std::ranges::find_if(module.entries, [](const Entry& entry) { return entry.function->uses_device; });
+  const Function& function =
+      *(found != module.entries.end() ? *found : module.kernel_entries.front()).function;
+  module.refuse({function.where,
+                 "cannot differentiate " + function.display +
+                     ": kernels are differentiated only in reverse mode, without --optimize",
+                 {{function.where, "give the host function that launches them an AD_RULE"}}});
+}
+
+void add_kernel_entries(Module& module, Output& output) {
+  for (const Entry& entry : module.kernel_entries) {
+    kernels::Request request{.kernel = entry.function, .is_entry = true};
+    for (const bool is_differentiable : entry.differentiable)
+      request.parameters.push_back({.is_active = is_differentiable});
+    kernels::Refusals refusals;
+    output.functions.push_back(
+        kernels::backward_kernel(module, request, entry.name + "_backward", refusals).function);
+    for (Refusal& each : refusals) module.refuse(std::move(each));
   }
 }
 
@@ -99,18 +138,26 @@ void add_headers(const Function& function, std::set<std::string>& headers) {
 
 Output differentiate(Module& module, const Modes& modes) {
   const Hooks hooks(module);
+  kernels::prepare_launches(module);
+  check_modes(module, modes);
+  if (!module.refusals().empty()) return {};
+  const std::set<const Function*> on_device = kernels::device_functions(module);
   // NOLINTNEXTLINE(modernize-loop-convert): it grows meanwhile
   for (std::size_t i = 0; i < module.functions().size(); ++i) {
+    if (on_device.contains(&module.functions()[i])) continue;
     narrow_scopes(module, module.functions()[i]);
     split_checkpointed_loops(module, module.functions()[i]);
   }
+  for (Function& function : module.functions()) threads::prepare_loops(module, function);
   for (Function& function : module.functions()) {
-    if (function.has_body && function.scope != "ad::detail::cmath_rules") simplify(module, function);
+    if (function.has_body && function.scope != "ad::detail::cmath_rules" && !on_device.contains(&function))
+      simplify(module, function);
   }
   for (const Entry& entry : module.entries) {
     for (const char* suffix : {"_forward", "_backward", "_jvp", "_jvp_forward", "_jvp_backward"})
       module.taken_names.insert(entry.name + suffix);
   }
+  for (const Entry& entry : module.kernel_entries) module.taken_names.insert(entry.name + "_backward");
   const optimize::Changes changes = modes.optimize ? optimize::fuse(module) : optimize::Changes();
   if (modes.optimize && !module.refusals().empty()) return {};
   const analysis::Activity activity(module, module.entries);
@@ -140,15 +187,17 @@ Output differentiate(Module& module, const Modes& modes) {
     wanted.functions.push_back(tangents.of(*entry));
     if (modes.jacobian) wanted.functions.push_back(jacobian(module, *entry));
   }
+  add_kernel_entries(module, wanted);
   if (modes.hvp && module.refusals().empty()) add_hessian_products(adjoints, activity, tangents, wanted);
   if (!module.refusals().empty()) return {};
   hooks.finish();
 
-  Output output{.interfaces = wanted.interfaces};
+  Output output{.interfaces = wanted.interfaces, .is_cuda = uses_device(module)};
+  if (output.is_cuda) output.headers.insert("ad/cuda/backward.cuh");
   for (const Derivative* derivative : derivatives.finished())
     output.decisions.push_back(derivative->decisions);
   if (modes.optimize) optimize::call_rewritten_copies(module, changes, wanted.functions);
-  Collector collector(module, output);
+  Collector collector(module, adjoints.types, output);
   for (const Function* function : wanted.functions) collector.add(function);
   if (modes.optimize) optimize::complete(changes, output);
   for (const Function* function : output.functions) add_headers(*function, output.headers);

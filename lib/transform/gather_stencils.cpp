@@ -200,7 +200,11 @@ void visit(Module& module, Block& block, bool is_repeated, Block& rows) {
       append(out, Gatherer(module, statement, rows).run());
       continue;
     }
-    visit(module, statement.body, is_repeated || is_loop, rows);
+    // Threads cannot share a row.
+    Block own_rows;
+    const bool is_shared = statement.directive && statement.directive->obstacle.empty();
+    visit(module, statement.body, is_repeated || is_loop, is_shared ? own_rows : rows);
+    statement.body.insert(statement.body.begin(), own_rows.begin(), own_rows.end());
     visit(module, statement.otherwise, is_repeated, rows);
     out.push_back(std::move(statement));
   }

@@ -85,7 +85,8 @@ class Releaser {
       const ExprPtr& call = statement.value;
       std::vector<ExprPtr> operands = call->operands;
       for (std::size_t i = 0; i < operands.size(); ++i) {
-        const bool is_by_reference = call->callee != nullptr && call->callee->parameters[i]->is_reference &&
+        const bool is_by_reference = call->callee != nullptr && i < call->callee->parameters.size() &&
+                                     call->callee->parameters[i]->is_reference &&
                                      call->callee->parameters[i]->type->const_element;
         const ExprPtr input = is_by_reference ? deref(operands[i]) : operands[i];
         if (holder(input).first == nullptr || !live.insert(holder(input)).second) continue;

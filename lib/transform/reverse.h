@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "transform/decision_log.h"
+#include "transform/kernels/backward_kernel.h"
 #include "transform/saved_layout.h"
 #include "transform/shadows.h"
 
@@ -39,12 +40,16 @@ class Derivatives {
 
   // Transforms the instance on first use. During a recursive call, only the signatures are there.
   const Derivative& of(const analysis::Instance& instance);
+  // The same for a kernel, which gets a name like `name`.
+  const kernels::BackwardKernel& of(const kernels::Request& request, const std::string& name,
+                                    kernels::Refusals& refusals);
   [[nodiscard]] const std::vector<const Derivative*>& finished() const { return finished_; }
 
  private:
   Workshop& workshop_;
   const analysis::Activity& activity_;
   std::map<const analysis::Instance*, Derivative> derivatives_;
+  std::map<kernels::Request, kernels::BackwardKernel> kernels_;
   std::vector<const Derivative*> finished_;
 };
 
@@ -69,6 +74,7 @@ class Reverser {
   ir::Block statement(const ir::Statement& source);
   ir::Block guarded(const ir::Statement& source);
   ir::Block undo(const ir::Statement& source);
+  std::shared_ptr<const ir::Directive> direct(const ir::Statement& source);
   ir::Block loop(const ir::Statement& source);
   ExprPtr stored_result(const ir::Statement& source);
   void write(const ir::Statement& source, ir::Block& out);
@@ -105,6 +111,18 @@ class Reverser {
   ExprPtr argument_adjoint(const ir::Statement& source, std::size_t index, ir::Block& before,
                            ir::Block& after);
   void replace_call(const ir::Statement& source, ExprPtr call);
+
+  // reverse_launches.cpp
+  void device_work(const ir::Statement& source, ir::Block& out);
+  kernels::Request request_for(const ir::Statement& source);
+  void launch(const ir::Statement& source, const ExprPtr& stream, ir::Block& out, ir::Block& after);
+  ExprPtr launch_input(const ir::Statement& source, const ExprPtr& argument,
+                       const kernels::BackwardKernel::Parameter& use);
+  ExprPtr launch_adjoint(const ir::Statement& source, std::size_t index,
+                         const kernels::BackwardKernel::Parameter& use, const ExprPtr& stream, ir::Block& out,
+                         ir::Block& after);
+  void allocate_on_device(const ir::Statement& source);
+  void require_distinct_inputs();
 
   // reverse_checkpoint.cpp
   ExprPtr repeated_argument(const ir::Statement& source, std::size_t index,

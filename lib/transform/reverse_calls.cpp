@@ -295,6 +295,7 @@ void Reverser::call_rules(const Statement& source, const ExprPtr& seed, Block& o
 void Reverser::call(const Statement& source, Block& out) {
   const ExprPtr to = destination(source);
   const Function& callee = *source.value->callee;
+  if (callee.uses_device && callee.intrinsic != Intrinsic::kNone) return device_work(source, out);
   ExprPtr seed;
   if (to && holds_reals(to->type) && instance_.is_active(instance_.memory.places(to))) {
     seed = take_seed(source, out);

@@ -152,6 +152,7 @@ void Reverser::write_signatures() {
 Block Reverser::entry_prologue() {
   Block out;
   const Function& function = instance_.function;
+  if (function.uses_device) require_distinct_inputs();
   for (const Variable* parameter : function.parameters) {
     const ExprPtr place = named(parameter);
     if (!instance_.is_active(parameter) || !has_dynamic_shape(place->type)) continue;

@@ -4,6 +4,7 @@
 
 #include "adtool/analysis/dependence.h"
 #include "transform/reverse.h"
+#include "transform/threads/threads.h"
 #include "transform/tidy.h"
 
 namespace adtool::transform {
@@ -126,9 +127,23 @@ Block Reverser::block(const Block& source) {
   return out;
 }
 
+// Gives the forward loop its directive, and returns that of the reversed one.
+std::shared_ptr<const Directive> Reverser::direct(const Statement& source) {
+  if (!source.directive || (!source.directive->is_simd && layout_.shared_around(source) != nullptr))
+    return nullptr;
+  const std::string obstacle = threads::obstacle_of(instance_, source);
+  edits_.around[&source].directive = source.directive->with(obstacle);
+  if (obstacle.empty() && !source.directive->is_simd) layout_.share(source);
+  return source.directive->with(obstacle, true);
+}
+
 Block Reverser::loop(const Statement& source) {
+  const std::shared_ptr<const Directive> directive = direct(source);
+  const bool is_directed = directive && directive->obstacle.empty();
+  if (is_directed) layout_.index_records(source);
   const std::optional<analysis::CountedLoop> counted = availability_.counted(source);
-  if (std::optional<Block> found = counted ? search(source) : std::nullopt) return std::move(*found);
+  if (std::optional<Block> found = counted && !is_directed ? search(source) : std::nullopt)
+    return std::move(*found);
   Block out;
   Block after;
   Block body = loop_body(source, out, after);
@@ -149,9 +164,11 @@ Block Reverser::loop(const Statement& source) {
     if (counted->is_unit() && !counted->is_down) {
       out.push_back(SavedLayout::bounds_marker(source.label, first, bound));
       // Compilers vectorise a loop that counts up far better.
-      if (analysis::is_parallel(instance_, source)) {
+      const bool is_shared = is_directed && !directive->is_simd;
+      if (const bool is_parallel = !is_shared && analysis::is_parallel(instance_, source);
+          is_parallel || is_directed) {
         out.push_back(count_up(counter, first, bound, std::move(body)));
-        out.back().op = "parallel";
+        if (is_parallel) out.back().op = "parallel";
         layout_.index_records(source);
       } else {
         out.push_back(count_down(counter, first, bound, std::move(body)));
@@ -173,6 +190,7 @@ Block Reverser::loop(const Statement& source) {
     }
   }
   out.back().label = source.label;
+  out.back().directive = directive;
   append(out, std::move(after));
   return out;
 }

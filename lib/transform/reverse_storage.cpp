@@ -127,6 +127,7 @@ Block Reverser::declare_adjoint(const Statement& declaration) {
 }
 
 void Reverser::allocate_shadow(const Statement& source) {
+  if (source.value->callee->intrinsic != Intrinsic::kNone) return allocate_on_device(source);
   const ExprPtr to = destination(source);
   Block& before = edits_.around[&source].before;
   const ExprPtr memory =

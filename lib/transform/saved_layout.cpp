@@ -102,7 +102,11 @@ Block ForwardEdits::apply(const Block& block) const {
                                                   .target = statement.target,
                                                   .value = statement.value,
                                                   .op = statement.op,
-                                                  .label = statement.label}});
+                                                  .label = statement.label,
+                                                  .directive = edits.directive}});
+    for (Statement& made : own)
+      made.is_atomic =
+          statement.is_atomic && made.kind == StatementKind::kAssign && equal(made.target, statement.target);
     if (is_compound(statement)) {
       own[0].body = apply(statement.body);
       own[0].otherwise = apply(statement.otherwise);
@@ -162,6 +166,12 @@ bool SavedLayout::is_local(const Statement* loop) const {
   return loop == nullptr ? instance_.fusion.seed != nullptr : instance_.fusion.statements.contains(loop);
 }
 
+const Statement* SavedLayout::shared_around(const Statement& statement) const {
+  const Statement* loop = shared_.empty() ? nullptr : instance_.timeline.span(&statement).loop;
+  while (loop != nullptr && !shared_.contains(loop)) loop = instance_.timeline.span(loop).loop;
+  return loop;
+}
+
 // An inner loop indexes its records, so that it can still be vectorised.
 bool SavedLayout::is_indexed(const Statement& loop) const {
   const std::optional<analysis::CountedLoop> counted = analysis::Availability(instance_).counted(loop);
@@ -173,7 +183,8 @@ bool SavedLayout::is_indexed(const Statement& loop) const {
 // that.
 void SavedLayout::prepare_stack(const Statement& loop, const ExprPtr& stack) {
   std::vector<const Statement*> nest;
-  for (const Statement* each = &loop; each != nullptr; each = instance_.timeline.span(each).loop) {
+  for (const Statement* each = &loop; each != shared_around(loop);
+       each = instance_.timeline.span(each).loop) {
     if (is_local(each))
       return before_iterations_[each->label].push_back(evaluate(stack_call(stack, "clear", void_type())));
     nest.push_back(each);
@@ -275,28 +286,35 @@ void SavedLayout::order_fields(const Block& forward) {
     std::ranges::stable_sort(each.type->fields, {}, [&](const Field* field) { return order[field]; });
 }
 
+void SavedLayout::add_stack(const Statement& loop, std::map<const Field*, ExprPtr>& lone_fields) {
+  Record& pushed = records_.at(&loop);
+  std::string name = pushed.variable->name;
+  const Field* only = pushed.type->fields.size() == 1 ? pushed.type->fields[0] : nullptr;
+  if (only != nullptr && !only->initializer && !is_c_array(only->type)) {
+    pushed.variable = module_.local("saved_" + only->name, only->type);
+    pushed.lone = only;
+    lone_fields[only] = use(pushed.variable);
+    name = only->name;
+  } else {
+    const Type* named_type = module_.add_struct(camel_case(stem_ + '_' + name));
+    pushed.type->spelling = pushed.type->name = named_type->spelling;
+    pushed.type->global_spelling = named_type->global_spelling;
+    name.insert(std::string("step").size(), "s");
+  }
+  pushed.name = name;
+  pushed.stack = slot(shared_around(loop), is_local(nullptr) && only != nullptr ? name + "_stack" : name,
+                      stack_of(pushed.variable->type));
+  prepare_stack(loop, pushed.stack);
+}
+
 void SavedLayout::finish(Block& forward, Block& backward, const Variable* forward_saved,
                          const Variable* backward_saved) {
   std::map<const Field*, ExprPtr> lone_fields;
-  for (const auto& [label, loop] : loops_) {
-    Record& pushed = records_.at(loop);
-    std::string name = pushed.variable->name;
-    const Field* only = pushed.type->fields.size() == 1 ? pushed.type->fields[0] : nullptr;
-    if (only != nullptr && !only->initializer && !is_c_array(only->type)) {
-      pushed.variable = module_.local("saved_" + only->name, only->type);
-      pushed.lone = only;
-      lone_fields[only] = use(pushed.variable);
-      name = only->name;
-    } else {
-      const Type* named_type = module_.add_struct(camel_case(stem_ + '_' + name));
-      pushed.type->spelling = pushed.type->name = named_type->spelling;
-      pushed.type->global_spelling = named_type->global_spelling;
-      name.insert(std::string("step").size(), "s");
+  // The stacks inside a shared loop are fields of its record.
+  for (const bool is_inside : {true, false}) {
+    for (const auto& [label, loop] : std::map(loops_)) {
+      if ((shared_around(*loop) != nullptr) == is_inside) add_stack(*loop, lone_fields);
     }
-    pushed.name = name;
-    pushed.stack = slot(nullptr, is_local(nullptr) && only != nullptr ? name + "_stack" : name,
-                        stack_of(pushed.variable->type));
-    prepare_stack(*loop, pushed.stack);
   }
   for (const bool is_forward : {true, false}) {
     Block& pass = is_forward ? forward : backward;

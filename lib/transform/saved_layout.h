@@ -18,6 +18,7 @@ struct ForwardEdits {
     ir::Block saves_before, before, after, saves_after;
     std::optional<ir::Block> replacement;
     ir::ExprPtr home;  // the slot that a declared variable lives in
+    std::shared_ptr<const ir::Directive> directive;
   };
 
   std::map<const ir::Statement*, Around> around;
@@ -44,6 +45,11 @@ class SavedLayout {
   // Lets the backward pass take the records of a counted loop in any order.
   void index_records(const ir::Statement& loop) { indexed_.insert(&loop); }
 
+  // Gives each iteration its own slots and stacks for all that is inside, so that threads can fill them.
+  void share(const ir::Statement& loop) { shared_.insert(&loop); }
+  // The shared loop around the statement, or null.
+  [[nodiscard]] const ir::Statement* shared_around(const ir::Statement& statement) const;
+
   // Marks, in front of a reversed counted loop, the bounds that its records can be popped in one go with.
   static ir::Statement bounds_marker(int label, ir::ExprPtr first, ir::ExprPtr bound);
   // Adds the pushes and pops. The loops of both passes have the labels of the function's own.
@@ -65,6 +71,7 @@ class SavedLayout {
   };
 
   Record& record(const ir::Statement* loop);
+  void add_stack(const ir::Statement& loop, std::map<const ir::Field*, ir::ExprPtr>& lone_fields);
   void order_fields(const ir::Block& forward);
   void add_stack_operations(ir::Block& block, bool is_forward);
   void prepare_stack(const ir::Statement& loop, const ir::ExprPtr& stack);
@@ -75,7 +82,7 @@ class SavedLayout {
   std::string stem_;
   std::map<const ir::Statement*, Record> records_;
   std::map<int, const ir::Statement*> loops_;  // by label
-  std::set<const ir::Statement*> indexed_;
+  std::set<const ir::Statement*> indexed_, shared_;
   std::vector<LocalSlot> local_slots_;
   std::map<int, ir::Block> before_loops_, before_iterations_;  // in the forward pass, by label
 };

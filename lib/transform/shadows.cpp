@@ -311,7 +311,8 @@ ExprPtr Shadows::pointer(const ExprPtr& primal, const Site& site) {
         return inner->type->const_element && !type->const_element && primal->text == "const_cast"
                    ? cast("const_cast", type, inner)
                    : inner;
-      return primal->text.empty() ? convert(type, inner) : cast("static_cast", type, inner);
+      if (primal->text.empty()) return convert(type, inner);
+      return cast(primal->text == "reinterpret_cast" ? primal->text : "static_cast", type, inner);
     }
     default:
       return availability_.is_static(primal) ? static_variable(primal, site) : loaded_pointer(primal, site);

@@ -76,6 +76,11 @@ Slots::Position Slots::earliest(const analysis::Locations& reads, Point point, c
 ExprPtr Slots::save(const ExprPtr& value, const ExprPtr& source, Point point) {
   if (ExprPtr slot = find(value, source, point)) return slot;
   const Statement* loop = varying_loop(source, point);
+  // What has to be saved where it is read would be written by all threads.
+  if (const Statement* shared = layout_.shared_around(*point.statement);
+      shared != nullptr && !is_safe(source) &&
+      (loop == nullptr || timeline_.span(loop).depth < timeline_.span(shared).depth))
+    loop = shared;
   ForwardEdits::Around& here = edits_.around[point.statement];
   const Position position = is_safe(source)
                                 ? earliest(instance_.memory.reads(source), point, loop)

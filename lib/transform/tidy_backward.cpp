@@ -58,7 +58,8 @@ class Sinker {
     } else if (!unaliased_.contains(to->variable) || !is_zero(statement.value)) {
       return false;
     }
-    waiting_.try_emplace(to->variable, next_++, statement);
+    // A declaration that is still waiting takes the later value.
+    waiting_.try_emplace(to->variable, next_++, statement).first->second.second.value = statement.value;
     return true;
   }
 

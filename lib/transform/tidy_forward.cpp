@@ -115,6 +115,11 @@ bool is_plain_scope(Statement& scope) {
 
 // `a = a`, or a part of a construction that C++ has already done.
 bool is_redundant(const Statement& statement, const Function& function) {
+  // The call of cudaMalloc in front of it has set the pointer.
+  if (statement.kind == StatementKind::kAssign && is_call(statement.value) &&
+      statement.value->callee != nullptr && statement.value->callee->allocates &&
+      statement.value->callee->intrinsic != Intrinsic::kNone)
+    return true;
   if (statement.kind == StatementKind::kAssign && statement.op == "=" &&
       statement.target->variable != nullptr && equal(statement.target, statement.value))
     return true;

@@ -144,6 +144,7 @@ void add_wrappers(Workshop& workshop, const analysis::Instance& instance, const 
   auto adjoint =
       output.functions.back()->parameters.end() - static_cast<std::ptrdiff_t>(derivative.adjoints.size());
   for (const Variable* parameter : function.parameters) {
+    interface.is_on_device.push_back(parameter->is_on_device);
     interface.adjoints.push_back(instance.is_active(parameter) ? *adjoint++ : nullptr);
     interface.is_written.push_back(std::ranges::any_of(instance.memory.summary().writes,
                                                        [&](auto* l) { return l->variable == parameter; }));

@@ -1,5 +1,6 @@
 #include "check_plan.h"
 
+#include <algorithm>
 #include <optional>
 #include <stdexcept>
 
@@ -24,27 +25,42 @@ std::vector<std::string> without_old_standards(std::vector<std::string> flags) {
   return flags;
 }
 
+// An example's vectors are in the host's memory.
+void refuse_device_pointers(const std::vector<EntryPoint>& entry_points) {
+  for (const EntryPoint& entry : entry_points) {
+    const auto found = std::ranges::find_if(entry.parameters, &EntryPoint::Parameter::is_on_device);
+    if (found == entry.parameters.end()) continue;
+    throw std::runtime_error("cannot verify '" + entry.name + "': '" + found->name +
+                             "' points to device memory. Name with --function one that calls it with "
+                             "tensors, or with copies of host memory");
+  }
+}
+
 }  // namespace
 
 Assembly assemble(const VerifyOptions& options, const fs::path& folder, const std::string& verb) {
   CheckPlan plan;
   plan.folder = folder;
   plan.model = located(options.model.model);
-  if (plan.model.extension() == ".cu") {
+  plan.launches_kernels = plan.uses_cuda = frontend::is_cuda(source_name_for(plan.model));
+  if (plan.launches_kernels ? verb != "verify" : plan.model.extension() == ".cu") {
     throw std::runtime_error("cannot " + verb + " '" + options.model.model.string() +
                              "': the reference must be C++. Declare its kernels' host functions in a header, "
                              "and give the .cu file to --impl");
   }
-
   // So the output names the model by its file name alone, wherever the two end up.
   GenerateOptions generate_options = options.model;
   generate_options.output_directory = plan.model.parent_path();
   std::optional<Generated> generated = generate(generate_options);
   if (!generated) throw std::runtime_error("cannot " + verb + " '" + options.model.model.string() + "'");
+  if (generated->entry_points.empty())
+    throw std::runtime_error("cannot " + verb + " '" + options.model.model.string() +
+                             "': it marks only kernels. Mark a host function that launches them");
   plan.flags = without_old_standards(generated->compiler_flags);
   drop_kernels_macro(plan.flags);
 
   Implementation implementation = assemble_implementation(options, *generated, plan);
+  refuse_device_pointers(implementation.entry_points);
   add_kernel_sources(options, implementation, plan.folder / generated->source_name, plan);
   plan.uses_tensors = uses_tensors(generated->entry_points);
   generated->entry_points = implementation.entry_points;
@@ -54,10 +70,11 @@ Assembly assemble(const VerifyOptions& options, const fs::path& folder, const st
 CheckPlan plan_check(const VerifyOptions& options, const fs::path& folder) {
   auto [plan, generated, implementation] = assemble(options, folder, "verify");
   // Before the plan points at the mirror, whose hooks the tape has no use for.
-  const std::string tape_obstacle =
-      !plan.uses_tensors && has_scalar_tape(generated.entry_points) ? build_scalar_tape(plan, generated) : "";
+  const std::string tape_obstacle = plan.uses_tensors || !has_scalar_tape(generated.entry_points) ? ""
+                                    : plan.launches_kernels ? "it launches kernels"
+                                                            : build_scalar_tape(plan, generated);
   const std::vector<WatchedBranch> branches = write_mirror(implementation, plan);
-  plan.main_source = folder / "adtool_check.cpp";
+  plan.main_source = folder / (plan.launches_kernels ? "adtool_check.cu" : "adtool_check.cpp");
   write_whole_file(plan.main_source, check_source(generated, plan, implementation, branches, tape_obstacle));
   return plan;
 }

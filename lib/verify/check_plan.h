@@ -23,9 +23,10 @@ struct CheckPlan {
   std::vector<std::filesystem::path> quote_folders;   // searched for `#include "..."`
   std::vector<std::string> flags;                     // that the model was parsed with
   bool uses_tensors = false;
-  bool uses_cuda = false;       // a file of --impl is CUDA
-  bool builds_kernels = false;  // on this machine; a written project decides for itself
-  bool is_timed = false;        // it is built as a user's release would be
+  bool uses_cuda = false;         // the model or a file of --impl is CUDA
+  bool launches_kernels = false;  // the model does, so the check itself is CUDA
+  bool builds_kernels = false;    // on this machine; a written project decides for itself
+  bool is_timed = false;          // it is built as a user's release would be
 };
 
 CheckPlan plan_check(const VerifyOptions& options, const std::filesystem::path& folder);

@@ -215,6 +215,7 @@ std::string check_source(const Generated& generated, const CheckPlan& plan,
   } else if (!plan.tape_source.empty()) {
     out << "  setting.tape_program = \"adtool_tape\";\n";
   }
+  if (plan.launches_kernels) out << "  setting.launches_kernels = true;\n";
   if (!generated.straight_through.empty())
     out << "  setting.straight_through = " << string_literal(generated.straight_through) << ";\n";
   out << "  return ad::detail::verify::run_checks(argc, argv, adtool_check::kExamples, setting);\n}\n";

@@ -158,9 +158,9 @@ void write_hashes(std::ostream& out, const Places& places, const std::set<fs::pa
       << "  string(APPEND hashes \"{R\\\"path(${source})path\\\", \\\"${hash}\\\", false},\\n\")\n"
       << "  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS \"${source}\")\nendforeach()\n"
       << "file(CONFIGURE OUTPUT hashes/adtool_sources.inc CONTENT @hashes@ @ONLY)\n"
-      << "target_include_directories(adtool_check PRIVATE \"${CMAKE_CURRENT_BINARY_DIR}/hashes\")\n"
       << "string(SHA256 hash \"${hashes}\")\n"
       << "foreach(target adtool_check adtool_kernels)\n  if(TARGET ${target})\n"
+      << "    target_include_directories(${target} PRIVATE \"${CMAKE_CURRENT_BINARY_DIR}/hashes\")\n"
       << "    set_property(TARGET ${target} APPEND PROPERTY COMPILE_DEFINITIONS "
          "ADTOOL_SOURCES_HASH=${hash})\n"
       << "  endif()\nendforeach()\n";
@@ -193,8 +193,9 @@ std::string project_text(const CheckPlan& plan, const Places& places, const Flag
       << (plan.uses_tensors || plan.uses_cuda ? "include(adtool/cmake/cuda.cmake)\n" : "")
       << (plan.uses_tensors ? "add_subdirectory(adtool/runtime)\n"
                             : "add_subdirectory(adtool/runtime/verify)\n");
-  std::vector<fs::path> sources{plan.main_source};
+  std::vector<fs::path> sources;
   std::vector<fs::path> kernels;
+  (plan.launches_kernels ? kernels : sources).push_back(plan.main_source);
   for (const fs::path& source : plan.other_sources)
     (frontend::is_cuda(source) ? kernels : sources).push_back(source);
   write_target(out, "adtool_check", sources, plan, places, flags);

@@ -8,6 +8,7 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallVector.h>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Program.h>
 
 #include "adtool/driver/resources.h"
 #include "adtool/host/compiler.h"
@@ -157,14 +158,22 @@ std::vector<std::string> check_flags(const CheckPlan& plan) {
 fs::path build_check(const CheckPlan& plan) {
   const std::string object = (plan.folder / "adtool_check.o").string();
   const fs::path dependencies = plan.folder / "adtool_check.d";
-  run_compiler(
-      plan,
-      {"-c", plan.main_source.string(), "-o", object, "-MD", "-MT", "check", "-MF", dependencies.string()},
-      kDoesNotCompile);
+  const Command outputs{"-c", "-o", object, "-MD", "-MT", "check", "-MF", dependencies.string()};
+  if (plan.launches_kernels) {
+    run_nvcc(plan, plan.main_source, outputs);
+  } else {
+    Command inputs = outputs;
+    inputs.push_back(plan.main_source.string());
+    run_compiler(plan, inputs, kDoesNotCompile);
+  }
   require_model(plan, read_dependencies(dependencies));
 
   fs::path program = plan.folder / "adtool_check";
   Command inputs{"-o", program.string(), object};
+  // With the usual linker, linking takes a third of a check's time.
+  if (llvm::sys::findProgramByName("ld.gold") &&
+      llvm::none_of(plan.flags, [](llvm::StringRef flag) { return flag.starts_with("-flto"); }))
+    inputs.emplace_back("-fuse-ld=gold");
   std::vector<fs::path> sources = plan.other_sources;
   if (plan.builds_kernels) llvm::append_range(sources, plan.kernel_sources);
   for (const fs::path& source : sources) {
@@ -194,7 +203,7 @@ std::optional<std::string> build_tape_program(const CheckPlan& plan, const fs::p
 std::set<fs::path> files_of_check(const CheckPlan& plan) {
   const fs::path dependencies = plan.folder / "adtool_check.d";
   const auto files_of = [&](const fs::path& source) {
-    run_compiler(plan, {source.string(), "-MM", "-MT", "check", "-MF", dependencies.string()},
+    run_compiler(plan, {"-x", "c++", source.string(), "-MM", "-MT", "check", "-MF", dependencies.string()},
                  kDoesNotCompile);
     return read_dependencies(dependencies);
   };

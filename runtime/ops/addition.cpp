@@ -117,6 +117,10 @@ double total(const Tensor& x) {
   return sum.item();
 }
 
+bool owns_alone(const Tensor& tensor) {
+  return tensor.is_contiguous() && is_sole_owner(tensor);
+}
+
 }  // namespace detail
 
 void accumulate(Tensor& adjoint, Tensor term) {

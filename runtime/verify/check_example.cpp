@@ -75,7 +75,7 @@ Findings check_numbers(const Subject& subject, bool of_tensors, ExampleReport& r
   }
   Findings by_differences;
   check_against_differences(subject, of_tensors, by_tape.epsilon, by_differences);
-  if (!by_differences.all().empty() && subject.has_narrow_tensors()) {
+  if (!by_differences.all().empty() && subject.has_narrow_tensors() && !subject.context().launches_kernels) {
     report.notes.emplace_back("finite differences run both sides with the tensors in float64");
   }
   Findings gradients;
@@ -162,6 +162,8 @@ void check_graphs_alone(const Context& context, const Placement& placement, Exam
   if (context.access.tensors() == nullptr || context.recipe) {
     throw CannotDecide{"--structural compares graphs of tensor operators, and this function has none"};
   }
+  if (context.launches_kernels)
+    throw CannotDecide{"--structural compares graphs, and the model's kernels have none"};
   context.enter({Verdict::kUndecided, "the verifier"});
   adopt_graph_report(
       with_likely_edit(context, context.access.tensors()->graphs().compare(context, placement)), report);
@@ -246,7 +248,10 @@ void check_example(const Context& context, const Placement& placement, ExampleRe
   attempt([&] {
     if (context.recipe) report.notes.push_back(recipe_text(context.example, *context.recipe));
     const Arguments arguments = make_arguments(tracked, placement);
-    if (arguments.has_tensors) {
+    if (arguments.has_tensors && context.launches_kernels) {
+      report.notes.emplace_back(
+          "the model launches kernels, which have no graph, so only numbers are compared");
+    } else if (arguments.has_tensors) {
       graphs = check_graphs(tracked, arguments);
       report.divergence = graphs.divergence;  // in case a real run crashes
       writes = context.access.tensors()->graphs().watch_writes();

@@ -169,6 +169,9 @@ int run_checks(int argc, const char* const* argv, const std::vector<Example>& ex
     return 1;
   }
 
+  if (setting.launches_kernels && setting.tensors != nullptr && options.placement.device.empty())
+    options.placement.device = "cuda";
+
   const Coverage coverage(setting.branches);
   Report report;
   report.seed = options.seed;
@@ -208,7 +211,8 @@ int run_checks(int argc, const char* const* argv, const std::vector<Example>& ex
                           .large = options.large,
                           .time_limit = time_limit,
                           .edited_files = setting.edited_files,
-                          .generated_source = setting.generated_source};
+                          .generated_source = setting.generated_source,
+                          .launches_kernels = setting.launches_kernels};
     const std::size_t first = report.examples.size();
     if (example.make_up != nullptr) {
       check_made_inputs(context, options.placement, report.examples);

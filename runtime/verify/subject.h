@@ -38,6 +38,7 @@ struct Context {
   // As in Setting.
   std::vector<std::string> edited_files = {};
   const char* generated_source = "";
+  bool launches_kernels = false;
 };
 
 // One way to call the derivative.

@@ -1,7 +1,5 @@
 add_library(gpt2_kernels STATIC add_norm.cu cross_entropy.cu)
 target_link_libraries(gpt2_kernels PUBLIC ad::runtime)
-# nvcc warns of a friend function in ad/objects.h that is meant to be no template.
-target_compile_options(gpt2_kernels PRIVATE -diag-suppress=1301)
 
 add_library(gpt2_fused STATIC gpt2.ad.cpp)
 target_link_libraries(gpt2_fused PUBLIC gpt2_kernels)

@@ -4,7 +4,8 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 function(adtool_add_compiler_test name script)
   adtool_add_test(compiler.${name} COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/${script}" ${ARGN})
   set_property(TEST compiler.${name} PROPERTY ENVIRONMENT
-    "ADTOOL=$<TARGET_FILE:adtool>" "CXX=${CMAKE_CXX_COMPILER}" PYTHONDONTWRITEBYTECODE=1)
+    "ADTOOL=$<TARGET_FILE:adtool>" "CXX=${CMAKE_CXX_COMPILER}" PYTHONDONTWRITEBYTECODE=1
+    "PYTHONPATH=${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
 endfunction()
 
 file(GLOB groups CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/cases" cases/*)

@@ -45,8 +45,8 @@ std::string usage_error() {
   return "";
 }
 
-fs::path ejected_file(const fs::path& model, const char* extension) {
-  fs::path file = fs::path(ejected.getValue()) / (model.stem().string() + extension);
+fs::path ejected_file(const std::string& name) {
+  fs::path file = fs::path(ejected.getValue()) / name;
   if (!fs::exists(file))
     throw std::runtime_error("there is no '" + file.string() + "'; run `adtool eject` first");
   return file;
@@ -57,9 +57,9 @@ int run(const Invocation& invocation) {
   tune::Options options{timing.read(invocation), editor, rounds, time_limit, log_folder.getValue()};
   GenerateOptions& model = options.timed.subject.model;
   std::vector<fs::path>& files = options.timed.subject.implementation;
-  if (!ejected.empty()) files.insert(files.begin(), ejected_file(model.model, ".ad.cpp"));
+  if (!ejected.empty()) files.insert(files.begin(), ejected_file(source_name_for(model.model)));
   edit::add_recorded_options(model, files);
-  if (!ejected.empty()) files.push_back(ejected_file(model.model, ".ad.h"));
+  if (!ejected.empty()) files.push_back(ejected_file(model.model.stem().string() + ".ad.h"));
   return tune::tune(options);
 }
 

@@ -16,15 +16,19 @@ class Polynomial {
  public:
   Polynomial(std::int64_t constant = 0);  // NOLINT(google-explicit-constructor): numbers are polynomials
   static Polynomial atom(int id);
+  static Polynomial term(const std::vector<int>& sorted_factors, std::int64_t coefficient);
 
   friend Polynomial operator+(Polynomial a, const Polynomial& b);
   friend Polynomial operator*(const Polynomial& a, const Polynomial& b);
   friend Polynomial operator-(const Polynomial& a, const Polynomial& b) { return a + b * -1; }
-  bool operator==(const Polynomial&) const = default;
+  auto operator<=>(const Polynomial&) const = default;
 
   [[nodiscard]] std::optional<std::int64_t> constant() const;
   [[nodiscard]] std::vector<int> atoms() const;
   [[nodiscard]] std::size_t size() const { return terms_.size(); }
+  [[nodiscard]] const std::map<std::vector<int>, std::int64_t>& terms() const { return terms_; }
+  // The polynomial that gives this one when multiplied by `divisor`, if a single term of that tells it.
+  [[nodiscard]] std::optional<Polynomial> over(const Polynomial& divisor) const;
   // How much it grows when the atom grows by one, if it is linear in that atom.
   [[nodiscard]] std::optional<Polynomial> slope(int id) const;
   [[nodiscard]] Polynomial with(int id, const Polynomial& value) const;

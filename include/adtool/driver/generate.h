@@ -32,9 +32,10 @@ struct GenerateOptions {
 struct EntryPoint {
   struct Parameter {
     std::string name;
-    std::string type;          // as declared: `const Mlp&`
-    std::string adjoint_type;  // `Mlp&`; empty where the parameter has no adjoint
-    bool written = false;      // the function may write the memory that it refers to
+    std::string type;           // as declared: `const Mlp&`
+    std::string adjoint_type;   // `Mlp&`; empty where the parameter has no adjoint
+    bool written = false;       // the function may write the memory that it refers to
+    bool is_on_device = false;  // it points to memory that kernels use
   };
 
   std::string name;  // qualified; append `_forward`, `_backward`, `_vjp` or `_grad`
@@ -56,7 +57,7 @@ struct GeneratedFunction {
 
 struct Generated {
   std::string header_name, header;    // model.ad.h
-  std::string source_name, source;    // model.ad.cpp
+  std::string source_name, source;    // see source_name_for
   std::string kernels_name, kernels;  // model.ad.cu; empty without `optimize`
   std::string fields;       // the ad::Fields that only the source has, for a model that is no header
   std::string explanation;  // if the options ask for it
@@ -67,6 +68,10 @@ struct Generated {
   std::string straight_through;  // a function whose rule gives it a derivative that it does not have
   std::vector<std::string> compiler_flags;  // the -I, -D and -std flags that the model was parsed with
 };
+
+// model.ad.cu for CUDA with kernels, and else model.ad.cpp. Builds have to know it before they run adtool, so
+// it follows from the model's text alone.
+std::string source_name_for(const std::filesystem::path& model);
 
 // Writes no file. Returns nothing after printing diagnostics to stderr.
 std::optional<Generated> generate(const GenerateOptions& options);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,10 @@ struct Variable {
   bool is_users = false;      // named in the source
   bool is_copied = false;     // a parameter that a local variable of the same name stands for
   bool is_temporary = false;  // holds a value that the source leaves unnamed
+  bool is_shared = false;     // in a CUDA block's memory. No statement declares it; length 0 if it is dynamic
+  bool is_on_device = false;  // a parameter that the function hands to a kernel
+  bool is_aligned = false;    // for the widest vector
+  std::optional<std::int64_t> value = {};  // of a global integer constant
 };
 
 enum class ExprKind : std::uint8_t {
@@ -45,7 +50,7 @@ enum class ExprKind : std::uint8_t {
   kUnary,      // text is the operator
   kBinary,     // text is the operator
   kSelect,     // condition, if true, if false
-  kCast,       // text is the keyword, or empty for an implicit conversion
+  kCast,       // text is the keyword, empty for an implicit conversion, or a pattern for a tensor's data
   kCall,       // text is a pattern, or empty to call a function of the output by its name
   kConstruct,  // elements, or values for `fields`; text is a pattern for what follows the type
   kFill,       // a vector from its length and, optionally, a value

@@ -36,6 +36,28 @@ struct Rule {
 
 struct Kernel;
 
+// The operations of CUDA that the passes know.
+enum class Intrinsic : std::uint8_t {
+  kNone,
+  // In device code.
+  kBarrier,
+  kWarpBarrier,
+  kShuffle,  // mask, value, lane or distance, and perhaps a width; so are the next three
+  kShuffleUp,
+  kShuffleDown,
+  kShuffleXor,
+  kVote,          // integers from other lanes
+  kUnrepeatable,  // a second run may give another result
+  kSilent,        // the backward kernel does without it: printing, fences, traps
+  // In host code.
+  kLaunch,           // grid, block, bytes of shared memory, stream, and the arguments of `launched`
+  kCopy,             // to, from, bytes, stream
+  kSet,              // to, bytes, stream
+  kAllocate,         // bytes
+  kAllocateManaged,  // the same, of memory that the host can read too
+  kTensorData,       // the address of a tensor
+};
+
 struct Function {
   std::string name;          // one identifier, to derive other names from
   std::string display = {};  // as diagnostics call it
@@ -50,6 +72,15 @@ struct Function {
   std::vector<Rule> tangent_rules = {};
 
   const Kernel* kernel = nullptr;  // the output defines the function as a launch of this
+
+  Intrinsic intrinsic = Intrinsic::kNone;
+  const Function* launched = nullptr;
+  std::string specifiers = {};      // in front of a generated function, such as `__device__`
+  int most_threads = 0;             // of a `__global__` function: its launch bound, or CUDA's
+  bool uses_device = false;         // it is a launch or a copy, or one of its callees is
+  bool waits = false;               // of a launch or a copy: no one stream orders it with the work around it
+  bool tests_architecture = false;  // its source names `__CUDA_ARCH__`, so the device may run other code
+  bool synchronizes = false;        // it has an OpenMP directive that only holds among its caller's threads
 
   bool has_body = false;
   bool returns_reference = false;
@@ -86,6 +117,9 @@ struct Function {
 
 // Whether evaluating the expression writes nothing.
 bool is_pure(const ExprPtr& expr);
+
+// Whether it has a `parallel for` that is followed.
+bool starts_threads(const Function& function);
 
 // Sets `is_pure` and `is_cheap` from the body.
 void classify(Function& function);

@@ -58,6 +58,8 @@ class Module {
 
   std::function<std::string(SourceLocation)> locate;  // as `file:line`
   std::vector<Entry> entries;
+  std::vector<Entry> kernel_entries;  // `__global__` functions, which get only a backward kernel
+  const Type* spec_type = nullptr;    // ad::Spec, in CUDA that knows tensors
   std::string home;                   // the namespace of what the output does not export
   std::set<std::string> taken_names;  // visible from there
   bool is_header = true;

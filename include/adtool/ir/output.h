@@ -18,6 +18,7 @@ struct Output {
     const Type* saved = nullptr;
     std::vector<const Variable*> adjoints;  // for each parameter, or null
     std::vector<bool> is_written;
+    std::vector<bool> is_on_device = {};
     bool has_grad = false;
     bool uses_tensors = false;
   };
@@ -32,6 +33,7 @@ struct Output {
   std::set<std::string> headers = {};  // of the runtime, that only the source includes
   bool is_optimized = false;           // nvcc reads the source too
   bool calls_fused = false;            // it needs <ad/fused.h>, for its structs too
+  bool is_cuda = false;                // the source is for nvcc
 };
 
 }  // namespace adtool::ir

@@ -32,6 +32,20 @@ enum class StatementKind : std::uint8_t {
   kReturn,    // [value]
 };
 
+// An OpenMP directive on a loop. The IR means the sequential program; this is the user's word that
+// iterations write different memory.
+struct Directive {
+  bool is_simd = false;      // otherwise `parallel for`
+  std::string clauses;       // those that name no variable
+  std::string obstacle;      // why it is not followed, if it is not
+  bool is_reversed = false;  // the word was given for the loop that this one is the adjoint of
+
+  [[nodiscard]] std::shared_ptr<const Directive> with(std::string other_obstacle,
+                                                      bool reversed = false) const {
+    return std::make_shared<Directive>(Directive{is_simd, clauses, std::move(other_obstacle), reversed});
+  }
+};
+
 struct Statement;
 using Block = std::vector<Statement>;
 
@@ -49,6 +63,12 @@ struct Statement {
   Block otherwise = {};
   int label = 0;
   std::shared_ptr<const Origin> origin = {};
+
+  std::shared_ptr<const Directive> directive = {};
+  bool is_atomic = false;  // other threads may add to the same target
+  // Only the printer reads these: a comment, and a call whose pattern follows `#pragma`.
+  std::string remark = {};
+  ExprPtr pragma = {};
 };
 
 Statement declare(const Variable* variable, ExprPtr value = {});

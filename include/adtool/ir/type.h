@@ -74,6 +74,7 @@ const Type* void_type();
 const Type* bool_type();
 const Type* int_type();
 const Type* size_type();
+const Type* float_type();
 const Type* double_type();
 // For a variable declared `auto`, or a value that only the output's compiler looks into.
 const Type* deduced_type();
@@ -88,6 +89,13 @@ inline std::string spell(const Type* type, bool is_global = false) {
 
 inline bool is_real(const Type* type) {
   return type->kind == TypeKind::kReal;
+}
+// CUDA's half and bfloat16.
+inline bool is_narrow(const Type* type) {
+  return is_real(type) && type->bytes == 2;
+}
+inline bool is_discrete(const Type* type) {
+  return type->kind == TypeKind::kDiscrete;
 }
 inline bool is_handle(const Type* type) {
   return type->kind == TypeKind::kHandle;
@@ -124,6 +132,8 @@ bool has_generated_part(const Type* type);
 bool has_dynamic_shape(const Type* type);
 // Whether copying a value costs no more than a few loads.
 bool is_small(const Type* type);
+// The one type of number that an array or a struct is a row of, if there is one.
+const Type* number_in(const Type* type);
 // Whether an object of type `outer` may have one of type `inner` inside it.
 bool may_contain(const Type* outer, const Type* inner);
 

@@ -13,6 +13,4 @@ endif()
 if(ADTOOL_CUDA)
   adtool_add_doctest(fusion_cuda_test SOURCES cuda_test.cu LIBRARIES ad::verify_tensors LABELS cuda)
   target_include_directories(fusion_cuda_test PRIVATE "${PROJECT_SOURCE_DIR}/runtime")
-  target_compile_options(fusion_cuda_test PRIVATE -diag-suppress=1301)
-  
 endif()

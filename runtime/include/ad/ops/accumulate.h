@@ -33,4 +33,11 @@ inline Tensor take(Tensor& tensor) {
 // The seed of a gradient: ones, for a result with one element.
 Tensor unit_seed(const Tensor& result);
 
+namespace detail {
+
+// Whether the tensor is contiguous, and nothing else can see its storage.
+bool owns_alone(const Tensor& tensor);
+
+}  // namespace detail
+
 }  // namespace ad

@@ -104,6 +104,7 @@ struct Setting {
   std::vector<Note> notes = {};
   std::vector<std::string> edited_files = {};  // those of --impl
   const char* generated_source = "";           // to compare them with
+  bool launches_kernels = false;               // the model does, and adtool differentiated them
 };
 
 // Reads the options in docs/verify.md, prints the report, and returns the exit status.
