@@ -36,6 +36,14 @@ void refuse_device_pointers(const std::vector<EntryPoint>& entry_points) {
   }
 }
 
+// Sizes are made up by watching the host's loads in a child process, and kernels run in neither.
+void require_examples(const std::vector<EntryPoint>& entry_points) {
+  for (const EntryPoint& entry : entry_points) {
+    if (entry.examples.empty())
+      throw std::runtime_error("cannot verify '" + entry.name + "': with kernels it needs an AD_EXAMPLE");
+  }
+}
+
 }  // namespace
 
 Assembly assemble(const VerifyOptions& options, const fs::path& folder, const std::string& verb) {
@@ -61,6 +69,7 @@ Assembly assemble(const VerifyOptions& options, const fs::path& folder, const st
 
   Implementation implementation = assemble_implementation(options, *generated, plan);
   refuse_device_pointers(implementation.entry_points);
+  if (plan.launches_kernels) require_examples(implementation.entry_points);
   add_kernel_sources(options, implementation, plan.folder / generated->source_name, plan);
   plan.uses_tensors = uses_tensors(generated->entry_points);
   generated->entry_points = implementation.entry_points;

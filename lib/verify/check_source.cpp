@@ -61,6 +61,9 @@ void write_parameters(std::ostream& out, const EntryPoint& entry, Side side) {
       << listed(side == Side::kCheck ? adjoint_types : types) << ">;\n";
 }
 
+// An empty pack keeps nvcc from counting the arguments of a call that is never instantiated.
+const Words kNone = {"none..."};
+
 // Whether it takes its Saved struct by value is left to the compiler.
 void write_backward(std::ostream& out, const EntryPoint& entry, const Words& adjoints) {
   Words passed_on;
@@ -71,12 +74,12 @@ void write_backward(std::ostream& out, const EntryPoint& entry, const Words& adj
   const auto call = [&](const char* saved) {
     return global(entry.name) + "_backward(" +
            listed(passed_on + Words{saved} + (entry.result_type == "void" ? Words() : Words{"seed"}) +
-                  adjoints) +
+                  adjoints + kNone) +
            ")";
   };
   const std::string moving = call("std::move(saved)");
   const std::string keeping = call("saved");
-  out << "  static void backward(auto& a, auto& saved, auto& seed, auto& d)\n    requires requires { "
+  out << "  static void backward(auto& a, auto& saved, auto& seed, auto& d, auto... none)\n    requires requires { "
       << moving << "; } || requires { " << keeping << "; } {\n    if constexpr (requires { " << moving
       << "; }) " << moving << ";\n    else " << keeping << ";\n  }\n";
 }
@@ -92,8 +95,8 @@ void write_entries(std::ostream& out, const EntryPoint& entry, Side side) {
   const auto call = [&](const char* suffix, const Words& words) {
     return global(entry.name) + suffix + "(" + listed(words) + ")";
   };
-  const std::string forward = call("_forward", arguments + Words{"saved"});
-  const std::string seeded = call("_vjp", arguments + Words{"seed"} + adjoints);
+  const std::string forward = call("_forward", arguments + Words{"saved"} + kNone);
+  const std::string seeded = call("_vjp", arguments + Words{"seed"} + adjoints + kNone);
 
   out << "\n  static auto reference(auto& a) {\n    " << returning(entry, call("", arguments)) << "\n  }\n";
   if (side == Side::kTape) {
@@ -104,16 +107,16 @@ void write_entries(std::ostream& out, const EntryPoint& entry, Side side) {
     out << "  struct Saved {};\n";
   } else {
     out << "  using Saved = " << entry.saved_type << ";\n"
-        << "  static auto forward(auto& a, auto& saved) requires requires { " << forward << "; } {\n    "
+        << "  static auto forward(auto& a, auto& saved, auto... none) requires requires { " << forward << "; } {\n    "
         << returning(entry, forward) << "\n  }\n";
     if (entry.has_backward && entry.uses_tensors) write_backward(out, entry, adjoints);
   }
   if (entry.has_vjp) {
     // A result that holds no real number takes no seed.
-    out << "  static auto vjp(auto& a, auto& seed, auto& d) requires requires { " << seeded << "; } {\n    "
+    out << "  static auto vjp(auto& a, auto& seed, auto& d, auto... none) requires requires { " << seeded << "; } {\n    "
         << returning(entry, seeded) << "\n  }\n"
-        << "  static auto vjp(auto& a, auto& seed, auto& d) {\n    "
-        << returning(entry, call("_vjp", arguments + adjoints)) << "\n  }\n";
+        << "  static auto vjp(auto& a, auto& seed, auto& d, auto... none) {\n    "
+        << returning(entry, call("_vjp", arguments + adjoints + kNone)) << "\n  }\n";
   } else {
     out << "  static constexpr bool kLacksVjp = true;\n";
   }
@@ -215,7 +218,10 @@ std::string check_source(const Generated& generated, const CheckPlan& plan,
   } else if (!plan.tape_source.empty()) {
     out << "  setting.tape_program = \"adtool_tape\";\n";
   }
-  if (plan.launches_kernels) out << "  setting.launches_kernels = true;\n";
+  if (plan.launches_kernels) {
+    out << "  setting.launches_kernels = true;\n  int devices = 0;\n"
+        << "  setting.lacks_device = cudaGetDeviceCount(&devices) != cudaSuccess || devices == 0;\n";
+  }
   if (!generated.straight_through.empty())
     out << "  setting.straight_through = " << string_literal(generated.straight_through) << ";\n";
   out << "  return ad::detail::verify::run_checks(argc, argv, adtool_check::kExamples, setting);\n}\n";

@@ -246,6 +246,7 @@ void check_example(const Context& context, const Placement& placement, ExampleRe
 
   GraphReport graphs;
   attempt([&] {
+    if (context.lacks_device) throw CannotDecide{"the model launches kernels, and there is no CUDA device"};
     if (context.recipe) report.notes.push_back(recipe_text(context.example, *context.recipe));
     const Arguments arguments = make_arguments(tracked, placement);
     if (arguments.has_tensors && context.launches_kernels) {

@@ -39,6 +39,7 @@ struct Context {
   std::vector<std::string> edited_files = {};
   const char* generated_source = "";
   bool launches_kernels = false;
+  bool lacks_device = false;
 };
 
 // One way to call the derivative.

@@ -15,8 +15,8 @@ AD_DIFFERENTIABLE __global__ void tensor_cores(const __half* x, float* y) {
   fragment<matrix_b, 16, 16, 16, __half, row_major> b;
   fragment<accumulator, 16, 16, 16, float> c;
   load_matrix_sync(a, x, 16);  // refused: load_matrix_sync
-  mma_sync(c, a, b, c);
-  store_matrix_sync(y, c, 16, mem_row_major);
+  mma_sync(c, a, b, c);  // refused: mma_sync
+  store_matrix_sync(y, c, 16, mem_row_major);  // refused: store_matrix_sync
 }
 
 AD_DIFFERENTIABLE __global__ void whole_grid(float* x) {
