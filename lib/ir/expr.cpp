@@ -54,6 +54,9 @@ std::string describe_call(const Expr& call) {
   if (name.starts_with("tensor_") && !call.operands.empty())
     return describe(call.operands[0]) + name.substr(name.find('_'));
   if (call.callee->has_body) return name + "_out";
+  // A shuffle's first operand is its mask.
+  if (call.callee->intrinsic != Intrinsic::kNone && call.operands.size() > 2)
+    return name + "_" + describe(call.operands[1]);
   for (ExprPtr operand : call.operands) {
     if (operand->kind == ExprKind::kAddressOf || operand->kind == ExprKind::kMove) {
       operand = operand->operands[0];

@@ -79,7 +79,8 @@ void write_backward(std::ostream& out, const EntryPoint& entry, const Words& adj
   };
   const std::string moving = call("std::move(saved)");
   const std::string keeping = call("saved");
-  out << "  static void backward(auto& a, auto& saved, auto& seed, auto& d, auto... none)\n    requires requires { "
+  out << "  static void backward(auto& a, auto& saved, auto& seed, auto& d, auto... none)\n    requires "
+         "requires { "
       << moving << "; } || requires { " << keeping << "; } {\n    if constexpr (requires { " << moving
       << "; }) " << moving << ";\n    else " << keeping << ";\n  }\n";
 }
@@ -107,14 +108,14 @@ void write_entries(std::ostream& out, const EntryPoint& entry, Side side) {
     out << "  struct Saved {};\n";
   } else {
     out << "  using Saved = " << entry.saved_type << ";\n"
-        << "  static auto forward(auto& a, auto& saved, auto... none) requires requires { " << forward << "; } {\n    "
-        << returning(entry, forward) << "\n  }\n";
+        << "  static auto forward(auto& a, auto& saved, auto... none) requires requires { " << forward
+        << "; } {\n    " << returning(entry, forward) << "\n  }\n";
     if (entry.has_backward && entry.uses_tensors) write_backward(out, entry, adjoints);
   }
   if (entry.has_vjp) {
     // A result that holds no real number takes no seed.
-    out << "  static auto vjp(auto& a, auto& seed, auto& d, auto... none) requires requires { " << seeded << "; } {\n    "
-        << returning(entry, seeded) << "\n  }\n"
+    out << "  static auto vjp(auto& a, auto& seed, auto& d, auto... none) requires requires { " << seeded
+        << "; } {\n    " << returning(entry, seeded) << "\n  }\n"
         << "  static auto vjp(auto& a, auto& seed, auto& d, auto... none) {\n    "
         << returning(entry, call("_vjp", arguments + adjoints + kNone)) << "\n  }\n";
   } else {

@@ -212,7 +212,8 @@ int run_checks(int argc, const char* const* argv, const std::vector<Example>& ex
                           .time_limit = time_limit,
                           .edited_files = setting.edited_files,
                           .generated_source = setting.generated_source,
-                          .launches_kernels = setting.launches_kernels, .lacks_device = setting.lacks_device};
+                          .launches_kernels = setting.launches_kernels,
+                          .lacks_device = setting.lacks_device};
     const std::size_t first = report.examples.size();
     if (example.make_up != nullptr) {
       check_made_inputs(context, options.placement, report.examples);

@@ -29,8 +29,23 @@ AD_DIFFERENTIABLE void case_{seed}(const double* x, const double* w, const int* 
   kernel_{seed}<<<(n + 63) / 64, 64>>>(x, w, ids, y, z, n);
 }}
 """
-LOADS = ["x[own]", "x[(i + 1) % n]", "(i > 0 && i < n ? x[i - 1] : 0.0)", "(i + 2 < n ? x[i + 2] : 0.0)", "w[0]"]
-LOADS += ["w[t % 5]", "w[t]", "w[t / 32]", "w[blockIdx.x]", "w[ids[own]]", "(i < n ? y[i] : 0.0)", "r[t % 3]", "r[1]"]
+LOADS = [
+    "x[own]",
+    "x[(i + 1) % n]",
+    "(i > 0 && i < n ? x[i - 1] : 0.0)",
+    "(i + 2 < n ? x[i + 2] : 0.0)",
+    "w[0]",
+]
+LOADS += [
+    "w[t % 5]",
+    "w[t]",
+    "w[t / 32]",
+    "w[blockIdx.x]",
+    "w[ids[own]]",
+    "(i < n ? y[i] : 0.0)",
+    "r[t % 3]",
+    "r[1]",
+]
 NEIGHBOURS = ["t", "63 - t", "(t + 1) % 64", "t / 2", "0", "t ^ 5", "ids[own]"]
 SHUFFLES = ["__shfl_down_sync(~0U, {}, 3)", "__shfl_up_sync(~0U, {}, 1, 8)", "__shfl_xor_sync(~0U, {}, 4)"]
 SHUFFLES += ["__shfl_sync(~0U, {}, 2)", "__shfl_sync(~0U, {}, t / 3)"]
@@ -52,7 +67,9 @@ class Writer:
 
     def value(self):
         a, b, c = self.leaf(), self.leaf(), self.leaf()
-        return self.pick(a, f"sin({a} * {b} + {c})", f"0.5 * ({a} - {b})", f"fmax({a}, 0.5 * {b} - 0.1)", f"cos({a}) * {b}")
+        return self.pick(
+            a, f"sin({a} * {b} + {c})", f"0.5 * ({a} - {b})", f"fmax({a}, 0.5 * {b} - 0.1)", f"cos({a}) * {b}"
+        )
 
     def condition(self):
         return self.pick(f"{self.leaf()} > 0.123", "t % 3 == 0", "t < 32", "i < n", "ids[own] > 2")
@@ -63,7 +80,11 @@ class Writer:
     def loop(self, depth, together):
         k = f"k{len(self.counters)}"
         steady = [f"{k} = 0; {k} < 3; ++{k}", f"{k} = 4; {k} > 0; {k} /= 2", f"{k} = n % 5; {k} >= 0; --{k}"]
-        uneven = [f"{k} = t; {k} < n; {k} += 64", f"{k} = 0; {k} < ids[own]; ++{k}", f"{k} = 0; {k} < 4 && a < 0.321; ++{k}"]
+        uneven = [
+            f"{k} = t; {k} < n; {k} += 64",
+            f"{k} = 0; {k} < ids[own]; ++{k}",
+            f"{k} = 0; {k} < 4 && a < 0.321; ++{k}",
+        ]
         head = self.pick(*steady, *steady, *uneven)
         self.counters.append(k)
         leave = self.pick("", "", "", f"if ({self.condition()}) {self.pick('break', 'continue')};\n")
@@ -86,7 +107,11 @@ class Writer:
         kinds = ["assign"] * 3 + ["store", "atomic"] + ["if", "loop", "loop"] * (depth < 3)
         match self.pick(*kinds, *["exchange", "exchange", "shuffle"] * together):
             case "assign":
-                return self.pick(f"{to} = {self.value()};", f"{to} += 0.3 * sin({self.value()});", f"{to} *= cos({self.leaf()});")
+                return self.pick(
+                    f"{to} = {self.value()};",
+                    f"{to} += 0.3 * sin({self.value()});",
+                    f"{to} *= cos({self.leaf()});",
+                )
             case "store":
                 return f"if (i < n) y[i] {self.pick('=', '+=', '*=')} sin({self.value()});"
             case "atomic":
@@ -104,16 +129,31 @@ class Writer:
 
 
 def check(emulator, seeds, folder):
-    kernels = [KERNEL.format(seed=seed, body=Writer(seed).block(0, True) + Writer(-1 - seed).block(0, True)) for seed in seeds]
+    kernels = [
+        KERNEL.format(seed=seed, body=Writer(seed).block(0, True) + Writer(-1 - seed).block(0, True))
+        for seed in seeds
+    ]
     (folder / "random.cu").write_text("#include <ad/annotations.h>\n" + "".join(kernels))
     (folder / "cases.inc").write_text("".join(f"CHECK_KERNEL(case_{seed})\n" for seed in seeds))
     require(adtool("generate", folder / "random.cu", "-o", folder))
     (folder / "emulated.cpp").write_text(as_host_code((folder / "random.ad.cu").read_text()))
     (folder / "model.cpp").write_text(as_host_code((folder / "random.cu").read_text()))
     (folder / "main.cpp").write_text(f'#include "model.cpp"\n#include "{HERE / "random_check.inc"}"\n')
-    includes = [f"-I{each}" for each in (*os.environ["EMULATOR_INCLUDES"].split(":"), ROOT / "runtime/include", folder)]
-    flags = ["-std=c++20", "-w", "-ftrivial-auto-var-init=pattern", "-include", HERE / "emulator/cuda_on_host.h", *includes]
-    require(run(CXX, *flags, folder / "emulated.cpp", folder / "main.cpp", emulator, "-o", folder / "program"))
+    includes = [
+        f"-I{each}"
+        for each in (*os.environ["EMULATOR_INCLUDES"].split(":"), ROOT / "runtime/include", folder)
+    ]
+    flags = [
+        "-std=c++20",
+        "-w",
+        "-ftrivial-auto-var-init=pattern",
+        "-include",
+        HERE / "emulator/cuda_on_host.h",
+        *includes,
+    ]
+    require(
+        run(CXX, *flags, folder / "emulated.cpp", folder / "main.cpp", emulator, "-o", folder / "program")
+    )
     print(require(run(folder / "program")))
 
 

@@ -14,8 +14,8 @@ AD_DIFFERENTIABLE __global__ void tensor_cores(const __half* x, float* y) {
   fragment<matrix_a, 16, 16, 16, __half, row_major> a;
   fragment<matrix_b, 16, 16, 16, __half, row_major> b;
   fragment<accumulator, 16, 16, 16, float> c;
-  load_matrix_sync(a, x, 16);  // refused: load_matrix_sync
-  mma_sync(c, a, b, c);  // refused: mma_sync
+  load_matrix_sync(a, x, 16);                  // refused: load_matrix_sync
+  mma_sync(c, a, b, c);                        // refused: mma_sync
   store_matrix_sync(y, c, 16, mem_row_major);  // refused: store_matrix_sync
 }
 
@@ -70,8 +70,8 @@ AD_DIFFERENTIABLE __global__ void global_variable(const float* x, float* y) {
 }
 
 AD_DIFFERENTIABLE __global__ void bits(const float* x, float* y) {
-  reinterpret_cast<int*>(y)[threadIdx.x] =
-      reinterpret_cast<const int*>(x)[threadIdx.x];  // refused: another type
+  const int word = reinterpret_cast<const int*>(x)[threadIdx.x];  // refused: another type
+  y[threadIdx.x] = word;
 }
 
 AD_DIFFERENTIABLE __global__ void as_integer(const float* x, float* y) {

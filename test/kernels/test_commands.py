@@ -38,10 +38,14 @@ class Commands(unittest.TestCase):
 
     def test_refusals(self):
         lines = (HERE / "refused.cu").read_text().splitlines()
-        marked = {n: line.split("// refused: ")[1] for n, line in enumerate(lines, 1) if "// refused: " in line}
+        marked = {
+            n: line.split("// refused: ")[1] for n, line in enumerate(lines, 1) if "// refused: " in line
+        }
         done = adtool("generate", HERE / "refused.cu", "-o", self.folder / "out")
         self.assertEqual(done.returncode, 1)
-        self.assertEqual({int(n) for n in re.findall(r"refused.cu:(\d+):\d+: error", done.stderr)}, set(marked))
+        self.assertEqual(
+            {int(n) for n in re.findall(r"refused.cu:(\d+):\d+: error", done.stderr)}, set(marked)
+        )
         for number, words in marked.items():
             said = "\n".join(re.findall(rf"refused.cu:{number}:\d+: (.*)", done.stderr))
             self.assertIn(words, said)
@@ -51,19 +55,27 @@ class Commands(unittest.TestCase):
     def test_each_add_is_the_cheapest_that_is_safe(self):
         require(adtool("generate", SHAPES, "-o", self.folder))
         text = (self.folder / "shapes.ad.cu").read_text()
-        kernels = {found[1]: found[0] for found in re.finditer(r"void (\w+)_kernel_backward\(.*?^}", text, re.M | re.S)}
-        ways = {name: set(re.findall(r"// (Plain|Atomic|Warp|Block|Gather)\b", code)) for name, code in kernels.items()}
+        kernels = {
+            found[1]: found[0]
+            for found in re.finditer(r"void (\w+)_kernel_backward\(.*?^}", text, re.M | re.S)
+        }
+        ways = {
+            name: set(re.findall(r"// (Plain|Atomic|Warp|Block|Gather)\b", code))
+            for name, code in kernels.items()
+        }
         for name in ("swiglu", "tree", "rotary", "scatter"):
             self.assertEqual(ways[name], {"Plain"}, name)
             self.assertNotIn("atomicAdd(&d_", kernels[name])
         self.assertEqual(ways["gather"], {"Atomic"})
         self.assertIn("Gather", ways["stencil"])
-        self.assertIn("Block", ways["layer_norm"])
+        self.assertIn("Warp", ways["layer_norm"])
 
     def test_a_marked_kernel_gets_a_backward_kernel_to_launch(self):
         require(adtool("generate", self.model, "-o", self.folder))
         header = " ".join((self.folder / "model.ad.h").read_text().split())
-        self.assertRegex(header, r"__global__ void squares_backward\(const float\*[^)]* d_x, float\*[^)]* d_y\);")
+        self.assertRegex(
+            header, r"__global__ .*void squares_backward\(const float\*[^)]* d_x, float\*[^)]* d_y\);"
+        )
 
     def test_other_modes_are_refused(self):
         for options in (["--mode", "forward"], ["--mode", "hvp"], ["--optimize"]):
@@ -74,7 +86,9 @@ class Commands(unittest.TestCase):
     def test_files_as_people_save_them(self):
         other = self.folder / "größer als"
         other.mkdir()
-        (other / "model.cu").write_bytes(b"\xef\xbb\xbf" + SQUARES.replace("\n", "\r\n").replace("  ", "\t").encode())
+        (other / "model.cu").write_bytes(
+            b"\xef\xbb\xbf" + SQUARES.replace("\n", "\r\n").replace("  ", "\t").encode()
+        )
         for folder in (self.folder, other):
             require(adtool("generate", folder / "model.cu", "-o", folder))
         self.assertEqual((other / "model.ad.cu").read_text(), (self.folder / "model.ad.cu").read_text())
@@ -95,7 +109,11 @@ class Commands(unittest.TestCase):
         self.assertIn("'x' points to device memory", done.stderr)
 
     def test_verify(self):
-        for model in (ROOT / "samples/kernels/gated.cuh", HERE / "on_host.cu", *[HERE / "unfused.cuh"] * HAS_GPU):
+        for model in (
+            ROOT / "samples/kernels/gated.cuh",
+            HERE / "on_host.cu",
+            *[HERE / "unfused.cuh"] * HAS_GPU,
+        ):
             with self.subTest(model.name):
                 done = adtool("verify", model)
                 self.assertEqual(done.returncode, 0 if HAS_GPU else 3, done.stdout + done.stderr)

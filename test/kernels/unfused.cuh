@@ -15,7 +15,8 @@ inline ad::Tensor mix(const ad::Tensor& x, const ad::Tensor& gain) {
   const auto n = static_cast<int>(x.numel());
   const ad::Tensor dense = contiguous(x);
   ad::Tensor y = empty_like(dense);
-  mix_kernel<<<(n + 63) / 64, 64, 0, ad::cuda::stream()>>>(dense.data<float>(), gain.data<float>(), y.mutable_data<float>(), n);
+  mix_kernel<<<(n + 63) / 64, 64, 0, ad::cuda::stream()>>>(dense.data<float>(), gain.data<float>(),
+                                                           y.mutable_data<float>(), n);
   return y;
 }
 

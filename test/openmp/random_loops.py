@@ -3,9 +3,30 @@
 import random
 
 # Each stays inside an array of n * n + 8 elements, for i and j in [1, n - 1).
-ROW_INDICES = ["i", "i - 1", "i + 1", "i + 5", "2 * i", "2 * i + 1", "n - i", "i / 2", "i % 3", "0", "n", "i * n"]
+ROW_INDICES = [
+    "i",
+    "i - 1",
+    "i + 1",
+    "i + 5",
+    "2 * i",
+    "2 * i + 1",
+    "n - i",
+    "i / 2",
+    "i % 3",
+    "0",
+    "n",
+    "i * n",
+]
 ROW_INDICES += ["ids[i]", "i * i", "std::min(i, 4)", "(i + 2) % n", "i < 3 ? 0 : i"]
-CELL_INDICES = ["i * n + j", "j * n + i", "(i - 1) * n + j", "(i + 1) * n + j + 1", "i * n + j - 1", "j", "i + j"]
+CELL_INDICES = [
+    "i * n + j",
+    "j * n + i",
+    "(i - 1) * n + j",
+    "(i + 1) * n + j + 1",
+    "i * n + j - 1",
+    "j",
+    "i + j",
+]
 CELL_INDICES += ["i * 2 + j", "i * (n - 3) + j", "i * n + j + 3", "i * n + ids[j]", "(n - 1 - i) * n + j"]
 SCHEDULES = ["", "", " schedule(static, 1)", " schedule(dynamic)"]
 PRELUDE = """#pragma once
@@ -44,7 +65,9 @@ def loop(name, draw):
         array = draw.choice(arrays)
         index = draw.choice(pools[array][in_cells[array]])
         pointer = "v.data()" if array == "v" else array
-        return draw.choice([f"{array}[{index}]"] * 6 + [f"squared({array}[{index}])", f"pair_at({pointer}, {index})"])
+        return draw.choice(
+            [f"{array}[{index}]"] * 6 + [f"squared({array}[{index}])", f"pair_at({pointer}, {index})"]
+        )
 
     return LOOP.format(
         name=name,
@@ -53,7 +76,9 @@ def loop(name, draw):
         bound=draw.choice(["n - 1", "n - 1", "i", "std::min(3, n - 1)"]),
         step=draw.choice(["+=", "= std::sin(sum) +"]),
         cell=f"{read(True)} * std::sin({read(True)})",
-        store=draw.choice(["y[i] = sum * sum;", "y[n - i] += sum;", "total += sum;", "if (sum > 0) y[2 * i] *= sum;"]),
+        store=draw.choice(
+            ["y[i] = sum * sum;", "y[n - i] += sum;", "total += sum;", "if (sum > 0) y[2 * i] *= sum;"]
+        ),
     )
 
 

@@ -34,7 +34,18 @@ def main(first=0, count=30):
         for source in (HERE / "loops.h", folder / "random.h"):
             require(adtool("generate", source, "-o", folder))
         sources = [HERE.parent / "main.cpp", *folder.glob("*.cpp")]
-        flags = ["-std=c++20", "-fopenmp", "-fsanitize=thread", "-g1", "-I", ROOT / "runtime/include", "-I", HERE, "-I", folder]
+        flags = [
+            "-std=c++20",
+            "-fopenmp",
+            "-fsanitize=thread",
+            "-g1",
+            "-I",
+            ROOT / "runtime/include",
+            "-I",
+            HERE,
+            "-I",
+            folder,
+        ]
         require(run(CLANG, *flags, *sources, "-o", folder / "program"))
         archer = Path(require(run(CLANG, "-print-resource-dir")).strip()).parent.parent / "libarcher.so"
         sanitizer = "ignore_noninstrumented_modules=1 halt_on_error=1"

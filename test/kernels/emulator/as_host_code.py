@@ -6,7 +6,12 @@ from pathlib import Path
 
 
 def as_host_code(text):
-    text = re.sub(r"(\w+(?:<[^<>;]*>)?)\s*<<<(.*?)>>>", r"emulator::launch([](auto... all) { \1(all...); }, \2)", text, flags=re.S)
+    text = re.sub(
+        r"(\w+(?:<[^<>;]*>)?)\s*<<<(.*?)>>>",
+        r"emulator::launch([](auto... all) { \1(all...); }, \2)",
+        text,
+        flags=re.S,
+    )
     dynamic = r"extern __shared__ (?:__align__\(\d+\) )?([\w ]+) (\w+)\[\];"
     return re.sub(dynamic, r"auto* \2 = static_cast<\1*>(emulator::dynamic_shared());", text)
 

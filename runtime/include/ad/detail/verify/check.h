@@ -105,7 +105,7 @@ struct Setting {
   std::vector<std::string> edited_files = {};  // those of --impl
   const char* generated_source = "";           // to compare them with
   bool launches_kernels = false;               // the model does, and adtool differentiated them
-  bool lacks_device = false;  // to launch them on
+  bool lacks_device = false;                   // to launch them on
 };
 
 // Reads the options in docs/verify.md, prints the report, and returns the exit status.
