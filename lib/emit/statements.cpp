@@ -11,6 +11,8 @@ using namespace ir;
 
 namespace {
 
+constexpr std::size_t kLongestUnbroken = 96;
+
 std::string declarator_of(const Variable& variable, const std::string& name, const std::string& how = "") {
   const Type* type = variable.type;
   if (variable.is_reference)
@@ -96,11 +98,15 @@ class FunctionPrinter {
       if (origin != shown && !text.empty()) text += '\n';
       // A comment that starts in the column of a pragma would be left there.
       const std::string slashes = statement.pragma ? " // " : "// ";
-      if (origin != shown && origin != nullptr)
-        text += slashes + origin->text + (origin->text.ends_with('\\') ? " ;\n" : "\n");
+      const std::string quote = origin != shown && origin != nullptr
+                                    ? slashes + origin->text + (origin->text.ends_with('\\') ? " ;\n" : "\n")
+                                    : "";
       shown = origin;
+      std::string remark;
       for (const auto line : std::views::split(statement.remark, '\n'))
-        text += slashes + std::string(line.begin(), line.end()) + '\n';
+        remark += slashes + std::string(line.begin(), line.end()) + '\n';
+      // The formatter would run the remark on from a quote that it has to break.
+      text += quote.size() > kLongestUnbroken ? remark + quote : quote + remark;
       const std::string pragma = statement.pragma ? "#pragma " + exprs_.value(statement.pragma) + '\n' : "";
       text += pragma + from(source_of(statement), this->statement(statement)) + '\n';
     }

@@ -218,11 +218,13 @@ void Reverser::launch(const Statement& source, const ExprPtr& stream, Block& out
         : is_pointer(argument->type) ? launch_input(source, argument, kernel.parameters[i])
                                      : primal(argument, before));
   }
+  std::vector<std::pair<const Variable*, ExprPtr>> crowded;
   for (std::size_t i = 0; i < count; ++i) {
     if (kernel.parameters[i].adjoint == nullptr) continue;
     operands.push_back(launch_adjoint(source, kFirstArgument + i, kernel.parameters[i], stream, out, after));
     if (pointers[i] && is_pointer(pointers[i]->type) && !kernel.parameters[i].is_wide)
       adjoints[i] = operands.back();
+    if (kernel.parameters[i].has_copies) crowded.emplace_back(kernel.parameters[i].adjoint, operands.back());
   }
   // An entry has checked its own parameters.
   const auto is_checked = [&](const ExprPtr& pointer) {
@@ -236,6 +238,20 @@ void Reverser::launch(const Statement& source, const ExprPtr& stream, Block& out
   if (!is_told_apart(request.block, kernel.dimensions[0]) ||
       !is_told_apart(extents(given[kGrid], constants_of(instance_.function.body)), kernel.dimensions[1]))
     out.push_back(dimension_check(kernel, operands[kGrid], operands[kBlock]));
+
+  Block merges;
+  const ExprPtr grid =
+      is_record(operands[kGrid]->type)
+          ? operands[kGrid]
+          : runtime_call(deduced_type(), "dim3(" + hole(Hole::kValue, 0) + ')', {operands[kGrid]});
+  for (const auto& [parameter, adjoint] : crowded) {
+    const Type* type = helper_type(module_, "Spread", spell(parameter->type->element));
+    const ExprPtr spread = address_of(hold(
+        parameter->name + "_spread",
+        make({.kind = ExprKind::kConstruct, .type = type, .operands = {adjoint, grid, stream}}), type, out));
+    operands.push_back(helper(".copies", deduced_type(), "r", {spread}));
+    merges.push_back(evaluate(helper(".add_back", void_type(), "r", {spread})));
+  }
 
   const std::string& name = kernel.function->name;
   if (kernel.has_dynamic_shared) operands.push_back(operands[kSharedBytes]);
@@ -253,6 +269,7 @@ void Reverser::launch(const Statement& source, const ExprPtr& stream, Block& out
                                .text = pattern,
                                .callee = kernel.function})));
   out.push_back(evaluate(helper("check_launch", void_type(), "v", {quoted(name)})));
+  append(out, std::move(merges));
 }
 
 void Reverser::device_work(const Statement& source, Block& out) {

@@ -164,7 +164,8 @@ bool try_tile(const ProductCall& call) {
 }  // namespace
 
 bool try_small_product(const ProductCall& call) {
-  return call.dtype != kFloat64 && (try_tile<16>(call) || try_tile<32>(call));
+  // The library is faster for a larger result with sums too short to slice.
+  return call.dtype != kFloat64 && (try_tile<16>(call) || (call.k > kWarp && try_tile<32>(call)));
 }
 
 }  // namespace ad::detail::cuda

@@ -273,8 +273,7 @@ void check_against_differences(const Subject& subject, bool of_tensors, double h
                                Findings& gradients) {
   const std::vector<std::size_t> indices = inputs_to_probe(subject, of_tensors);
   if (indices.empty()) return;
-  // A kernel takes the types that it is written for.
-  if (!subject.has_narrow_tensors() || subject.context().launches_kernels) {
+  if (!subject.has_narrow_tensors()) {
     check(subject, indices, hidden_epsilon, gradients);
     return;
   }

@@ -75,7 +75,7 @@ Findings check_numbers(const Subject& subject, bool of_tensors, ExampleReport& r
   }
   Findings by_differences;
   check_against_differences(subject, of_tensors, by_tape.epsilon, by_differences);
-  if (!by_differences.all().empty() && subject.has_narrow_tensors() && !subject.context().launches_kernels) {
+  if (!by_differences.all().empty() && subject.has_narrow_tensors()) {
     report.notes.emplace_back("finite differences run both sides with the tensors in float64");
   }
   Findings gradients;

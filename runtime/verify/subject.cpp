@@ -67,6 +67,8 @@ std::string Subject::call_name(const Trial& trial) const {
 }
 
 bool Subject::has_narrow_tensors() const {
+  // A kernel takes only the types that it is written for, so there is nothing wider.
+  if (context_->launches_kernels) return false;
   return std::ranges::any_of(inputs_, [&](const Leaf& leaf) {
     return leaf.kind == Leaf::Kind::kTensor && context_->access.layout(leaf).epsilon > kDoubleEpsilon;
   });

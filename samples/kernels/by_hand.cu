@@ -21,7 +21,9 @@ __device__ void store(float* array, int quad, const Quad& value) {
 
 __device__ Quad take(float* array, int quad, bool clears) {
   const Quad value = load(array, quad);
-  if (clears) store(array, quad, {});
+  // A store that does not wait for the load is three times slower.
+  if (clears && (value.at[0] != 0 || value.at[1] != 0 || value.at[2] != 0 || value.at[3] != 0))
+    store(array, quad, {});
   return value;
 }
 

@@ -28,6 +28,15 @@ AD_DIFFERENTIABLE void scale_rows(const __nv_bfloat16* x, const __nv_bfloat16* w
   scale_rows_kernel<<<blocks_for(n), kThreads>>>(x, weight, y, n, columns);
 }
 
+__global__ void crowded_kernel(const float* x, const float* weight, float scale, float* y, int far) {
+  y[global_index()] = x[global_index()] * weight[threadIdx.x] * scale + weight[far];
+}
+
+AD_DIFFERENTIABLE void crowded(const float* x, const float* weight, float scale, float* y, int blocks,
+                               int far) {
+  crowded_kernel<<<blocks, 32>>>(x, weight, scale, y, far);
+}
+
 __global__ void pairs_kernel(const __half* x, __half* y, int pairs) {
   const int i = global_index();
   if (i >= pairs) return;

@@ -21,6 +21,23 @@ TEST_CASE("the adjoints of 16-bit numbers that many threads read are summed in f
   CHECK(d_y.read() == Array(kTerms, 0));
 }
 
+TEST_CASE("many blocks add to the same elements, some of which lie beyond the copies") {
+  constexpr int kBlocks = 1100, kFar = 9000;
+  const OnDevice<float> x(Array(std::size_t{32} * kBlocks, 1.0));
+  const OnDevice<float> d_x(x.read());
+  const OnDevice<float> d_y(x.read());
+  const OnDevice<float> d_weight(Array(kFar + 1, 1.0));
+  float d_scale = 1;
+  features::crowded_vjp(x, OnDevice<float>(Array(kFar + 1, 2.0)), 3, OnDevice<float>(x.read()), kBlocks, kFar,
+                        d_x, d_weight, d_scale, d_y);
+  Array expected(kFar + 1, 1.0);
+  std::fill_n(expected.begin(), 32, 1 + 3 * kBlocks);
+  expected[kFar] = 1 + 32 * kBlocks;
+  CHECK(d_weight.read() == expected);
+  CHECK(d_scale == 1 + 2 * 32 * kBlocks);
+  CHECK(d_x.read() == Array(std::size_t{32} * kBlocks, 7.0));
+}
+
 TEST_CASE("pairs of halves") {
   check_gradient<__half>(
       {kCount, kCount}, [](auto& v, auto& d) { features::pairs_vjp(v[0], v[1], kCount, d[0], d[1]); },
@@ -146,6 +163,8 @@ TEST_CASE("vectors, an array in registers and a number that all threads read") {
 
 TEST_CASE("many steps in dynamic shared memory") {
   constexpr int kLength = 40, kAll = 2 * kLength, kSteps = 70;
+  // The kernel takes memory from the heap, and compute-sanitizer's checks of that overflow the usual stack.
+  cudaDeviceSetLimit(cudaLimitStackSize, 16 << 10);
   check_gradient(
       {kAll}, [](auto& v, auto& d) { features::ring_vjp(v[0], 2, kLength, kSteps, d[0]); },
       [](Arrays& a) {

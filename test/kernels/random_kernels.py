@@ -1,4 +1,4 @@
-"""Checks the gradients of random kernels on the emulator: random_kernels.py EMULATOR FIRST_SEED COUNT [FOLDER]
+"""Checks random kernels' gradients on the emulator: random_kernels.py EMULATOR FIRST_SEED COUNT [FOLDER]
 
 The reference is differences of the kernel itself. FOLDER keeps the sources, which nvcc compiles too.
 """
@@ -14,7 +14,8 @@ from harness import CXX, ROOT, adtool, require, run
 
 HERE = Path(__file__).resolve().parent
 KERNEL = """
-__global__ void kernel_{seed}(const double* x, const double* w, const int* ids, double* y, double* z, int n) {{
+__global__ void kernel_{seed}(const double* x, const double* w, const int* ids, double* y, double* z,
+                              int n) {{
   __shared__ double s[64];
   const int t = threadIdx.x;
   const int i = blockIdx.x * blockDim.x + t;
@@ -25,7 +26,8 @@ __global__ void kernel_{seed}(const double* x, const double* w, const int* ids, 
   if (i < n) y[i] = 0.5 * y[i] + a * b + c + r[t % 3];
 }}
 
-AD_DIFFERENTIABLE void case_{seed}(const double* x, const double* w, const int* ids, double* y, double* z, int n) {{
+AD_DIFFERENTIABLE
+void case_{seed}(const double* x, const double* w, const int* ids, double* y, double* z, int n) {{
   kernel_{seed}<<<(n + 63) / 64, 64>>>(x, w, ids, y, z, n);
 }}
 """
@@ -96,7 +98,8 @@ class Writer:
         middle = self.pick(
             "",
             f"if (t < 32) s[t] *= s[t + 32] + {self.leaf()};\n__syncthreads();\n",
-            "for (int h = 32; h > 0; h /= 2) {\nif (t < h) s[t] = 0.5 * (s[t] + s[t + h]);\n__syncthreads();\n}\n",
+            "for (int h = 32; h > 0; h /= 2) {\nif (t < h) s[t] = 0.5 * (s[t] + s[t + h]);\n"
+            "__syncthreads();\n}\n",
             f"atomicAdd(&s[t / 4], 0.25 * {self.leaf()});\n__syncthreads();\n",
         )
         read = f"{to} = sin(s[{self.pick(*NEIGHBOURS)}] * {self.leaf()});"
@@ -118,7 +121,7 @@ class Writer:
                 return f"atomicAdd(&z[{self.pick('0', 'ids[own]', 't')}], 0.1 * {self.value()});"
             case "if":
                 condition = self.pick(self.condition(), self.condition(), "blockIdx.x != 1")
-                arms = [self.block(depth + 1, together and "blockIdx.x != 1" == condition) for _ in range(2)]
+                arms = [self.block(depth + 1, together and condition == "blockIdx.x != 1") for _ in range(2)]
                 return f"if ({condition}) {{\n{arms[0]}\n}}" + self.pick("", f" else {{\n{arms[1]}\n}}")
             case "loop":
                 return self.loop(depth, together)

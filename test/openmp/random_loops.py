@@ -1,4 +1,4 @@
-"""Writes parallel loops that read their inputs in random patterns, so that their adjoints meet in many ways."""
+"""Writes parallel loops that read their inputs in random patterns, so that adjoints meet in many ways."""
 
 import random
 

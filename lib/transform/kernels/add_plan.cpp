@@ -195,6 +195,8 @@ void AddPlan::add(const Group& group, const Survey::Traffic& traffic) {
   } else if ((along & (analysis::kLanes | analysis::kExchanged)) == 0) {
     sum.method = Sum::Method::kWarp;
   }
+  sum.is_crowded = sum.method != Sum::Method::kPlain && sum.method != Sum::Method::kStencil &&
+                   (along & analysis::kBlocks) == 0 && traffic.writes.empty();
 }
 
 void AddPlan::plan(const Survey::Traffic& traffic) {

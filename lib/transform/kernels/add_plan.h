@@ -21,6 +21,7 @@ struct Sum {
   bool is_certain = false;  // the forward kernel loads the place whenever it runs the block
   bool is_safe = false;     // its address can be worked out even where it does not
   bool is_owned = false;    // of a stencil: see ad::cuda::add_stencil
+  bool is_crowded = false;  // all blocks add to the same elements
 };
 
 class AddPlan {

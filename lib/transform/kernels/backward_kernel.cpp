@@ -46,6 +46,9 @@ class Writer {
     Survey survey(body_, memories, active_, request_.block);
     const ReplayPlan replays(module_, survey, cursors, refusals_);
     const AddPlan adds(module_, survey);
+    for (const Sum& sum : adds.sums()) {
+      if (sum.is_crowded) crowded_.insert(memories.of(sum.place));
+    }
 
     Pruning pruning{memories};
     Variables exchanged;
@@ -260,8 +263,6 @@ class Writer {
       if (each.adjoint != nullptr) function->parameters.push_back(each.adjoint);
       shadows.push_back(each.adjoint != nullptr ? use(each.adjoint) : nullptr);
     }
-    result_.has_dynamic_shared = shared_bytes_ != nullptr;
-    if (shared_bytes_ != nullptr) function->parameters.push_back(shared_bytes_);
     if (request_.is_entry) {
       function->body = launch_checks(result_, request_, values, shadows);
       function->body.push_back(
@@ -269,6 +270,22 @@ class Writer {
     }
     append(function->body, std::move(code));
     tidy_kernel(*function, survey.memories);
+    if (!request_.is_entry) add_copies(*function, survey.memories);
+    result_.has_dynamic_shared = shared_bytes_ != nullptr;
+    if (shared_bytes_ != nullptr) function->parameters.push_back(shared_bytes_);
+  }
+
+  void add_copies(Function& function, const Memories& memories) {
+    for (std::size_t i = 0; i < parameters_.size(); ++i) {
+      const Variable* adjoint = result_.parameters[i].adjoint;
+      if (adjoint == nullptr || !is_real(adjoint->type->element) || is_narrow(adjoint->type->element) ||
+          (is_pointer(parameters_[i]->type) && !(adjoint->is_restrict && crowded_.contains(parameters_[i]))))
+        continue;
+      result_.parameters[i].has_copies = true;
+      function.parameters.push_back(module_.parameter(
+          adjoint->name + "_copies", helper_type(module_, "Copies", spell(adjoint->type->element))));
+      add_to_copies(function.body, memories, adjoint, function.parameters.back());
+    }
   }
 
   Module& module_;
@@ -278,7 +295,7 @@ class Writer {
   std::vector<Variable*> parameters_;
   const Variable* shared_bytes_ = nullptr;
   Block body_;
-  Variables active_, wide_;
+  Variables active_, wide_, crowded_;
   BackwardKernel result_;
 };
 

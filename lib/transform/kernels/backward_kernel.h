@@ -29,8 +29,8 @@ struct Request {
   auto operator<=>(const Request&) const = default;
 };
 
-// Its parameters are those that are passed, then the adjoints, and then the forward launch's bytes of dynamic
-// shared memory if it has any. A parameter with an offset is that offset.
+// Its parameters are those that are passed, then the adjoints, their copies, and the forward launch's bytes
+// of dynamic shared memory if it has any. A parameter with an offset is that offset.
 struct BackwardKernel {
   struct Parameter {
     bool is_passed = false;
@@ -38,6 +38,7 @@ struct BackwardKernel {
     bool is_stored_again = false;               // by the backward kernel
     const ir::Variable* adjoint = nullptr;      // a pointer, also for a parameter that is none
     bool is_wide = false;                       // the adjoint has floats for 16-bit numbers
+    bool has_copies = false;                    // see ad::cuda::Spread
   };
 
   ir::Function* function = nullptr;  // null if it was refused

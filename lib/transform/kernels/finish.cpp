@@ -47,6 +47,24 @@ void fold_single_uses(Block& block) {
   }
 }
 
+// `const float d_new_y = d_y[i]; d_y[i] = 0;`
+void take_seeds(Block& block) {
+  for (std::size_t i = 0; i + 1 < block.size(); ++i) {
+    Statement& held = block[i];
+    const Statement& next = block[i + 1];
+    if (held.kind != StatementKind::kDeclare || !held.value || held.variable->is_users ||
+        !held.variable->name.starts_with("d_new_") || next.kind != StatementKind::kAssign || next.op != "=" ||
+        !is_memory(next.target) || base_of(next.target)->is_shared || is_c_array(next.target->type) ||
+        any_node(next.value, [](const ExprPtr& node) { return node->variable != nullptr; }))
+      continue;
+    const bool is_widened = held.value->kind == ExprKind::kCast;
+    if (!equal(is_widened ? held.value->operands[0] : held.value, next.target)) continue;
+    const ExprPtr taken = helper("take", next.target->type, "r", {address_of(next.target)});
+    held.value = is_widened ? with_operands(held.value, {taken}) : taken;
+    block.erase(block.begin() + static_cast<std::ptrdiff_t>(i) + 1);
+  }
+}
+
 void spell_out(Block& block) {
   Block out;
   for (Statement& each : block) {
@@ -90,9 +108,26 @@ void finish(const Memories& memories, const Variables& exchanged, Block& code) {
   code.insert(code.begin(), declarations.begin(), declarations.end());
 }
 
+void add_to_copies(Block& code, const Memories& memories, const Variable* adjoint, const Variable* copies) {
+  for_each_block(code, [&](Block& block) {
+    for (Statement& each : block) {
+      if (each.kind != StatementKind::kEvaluate || !is_call(each.value)) continue;
+      const std::string name = each.value->text.substr(0, each.value->text.find('('));
+      if (name != "atomicAdd" && name != "ad::cuda::add_warp" && name != "ad::cuda::add_block") continue;
+      const ExprPtr to = each.value->operands[0];
+      if (memories.of(deref(to)) != memories.of(adjoint) || to->type->element != adjoint->type->element)
+        continue;
+      each.value =
+          helper(name, void_type(), "v",
+                 {helper(".of", to->type, "ra", {address_of(use(copies)), to}), each.value->operands[1]});
+    }
+  });
+}
+
 void tidy_kernel(Function& kernel, const Memories& memories) {
   sink_zeros(kernel.body);
   for_each_block(kernel.body, fold_single_uses);
+  for_each_block(kernel.body, take_seeds);
   for_each_block(kernel.body, spell_out);
   mark_constants(kernel);
   for_each_block(kernel.body, [&](Block& block) {

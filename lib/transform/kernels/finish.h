@@ -12,4 +12,8 @@ void finish(const Memories& memories, const Variables& exchanged, ir::Block& cod
 
 void tidy_kernel(ir::Function& kernel, const Memories& memories);
 
+// Sends the atomic sums for an adjoint to an ad::cuda::Copies.
+void add_to_copies(ir::Block& code, const Memories& memories, const ir::Variable* adjoint,
+                   const ir::Variable* copies);
+
 }  // namespace adtool::transform::kernels

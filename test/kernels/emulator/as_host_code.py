@@ -1,4 +1,4 @@
-"""Rewrites the two pieces of CUDA's syntax that no macro can hide, for cuda_on_host.h: as_host_code.py FROM TO"""
+"""Rewrites what no macro can hide of CUDA's syntax, for cuda_on_host.h: as_host_code.py FROM TO"""
 
 import re
 import sys

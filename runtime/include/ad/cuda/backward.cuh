@@ -5,4 +5,5 @@
 #include "ad/cuda/history.cuh"
 #include "ad/cuda/launches.cuh"
 #include "ad/cuda/shuffles.cuh"
+#include "ad/cuda/spread.cuh"
 #include "ad/cuda/sums.cuh"

@@ -88,7 +88,21 @@ __device__ void add_stencil(T* centre, Terms... given) {
   }
 }
 
-// Returns the adjoint and leaves zero. Of the threads that stored to one element, the first gets it all.
+// Returns the adjoint and leaves zero. The test makes the store wait for the load: one that overtakes it
+// makes a kernel three times slower.
+template <class T>
+__device__ T take(T& adjoint) {
+  using Word = std::conditional_t<sizeof(T) % 4 == 0, unsigned, unsigned char>;
+  const T value = adjoint;
+  Word words[sizeof(T) / sizeof(Word)];
+  memcpy(words, &value, sizeof(T));
+  Word bits = 0;
+  for (const Word word : words) bits |= word;
+  if (bits != 0) adjoint = zero<T>();
+  return value;
+}
+
+// The same where several threads stored to the element. The first gets it all.
 template <class T>
 __device__ T take_once(T* adjoint) {
   using Bits = std::conditional_t<sizeof(T) == 2, unsigned short,

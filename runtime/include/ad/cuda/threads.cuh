@@ -103,7 +103,13 @@ __device__ T zero() {
   struct Bytes {
     unsigned char all[sizeof(T)];
   };
-  return __builtin_bit_cast(T, Bytes{});
+  if constexpr (std::is_trivially_copyable_v<T>) {
+    return __builtin_bit_cast(T, Bytes{});
+  } else {
+    T value;  // __half2 and its like
+    memset(static_cast<void*>(&value), 0, sizeof(T));
+    return value;
+  }
 }
 
 }  // namespace ad::cuda
