@@ -1,6 +1,7 @@
 #include "adtool/analysis/indices.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace adtool::analysis {
 namespace {
@@ -244,8 +245,7 @@ bool Symbols::changes_in(const Polynomial& value, const ir::Statement* loop) con
 ir::ExprPtr Symbols::expression(const Polynomial& value) const {
   ir::ExprPtr sum;
   for (const bool is_negative : {false, true}) {
-    for (auto term = value.terms().rbegin(); term != value.terms().rend(); ++term) {
-      const auto& [factors, coefficient] = *term;
+    for (const auto& [factors, coefficient] : std::views::reverse(value.terms())) {
       if ((coefficient < 0) != is_negative) continue;
       ir::ExprPtr product =
           std::abs(coefficient) != 1 || factors.empty() ? ir::integer(std::abs(coefficient)) : nullptr;

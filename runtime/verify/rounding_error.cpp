@@ -43,7 +43,7 @@ int RoundingError::sample_count(std::size_t elements) const {
 }
 
 int RoundingError::most_samples() const {
-  return subject_.has_narrow_tensors() ? kManySamples : kFewSamples;
+  return subject_.has_narrow_tensors() || subject_.context().launches_kernels ? kManySamples : kFewSamples;
 }
 
 Subject RoundingError::nudged(std::size_t sample) const {

@@ -15,7 +15,7 @@ using Array = std::vector<double>;
 AD_DIFFERENTIABLE inline double softplus(const Array& x) {
   double sum = 0;
 #pragma omp parallel for reduction(+ : sum)
-  for (std::size_t i = 0; i < x.size(); ++i) sum += std::log(1 + std::exp(x[i]));
+  for (const double each : x) sum += std::log(1 + std::exp(each));
   return sum;
 }
 
@@ -62,7 +62,7 @@ AD_DIFFERENTIABLE inline double potential(const Array& x, const Array& y) {
 AD_DIFFERENTIABLE inline double lookups(const Array& table, const std::vector<int>& ids) {
   double sum = 0;
 #pragma omp parallel for reduction(+ : sum)
-  for (std::size_t i = 0; i < ids.size(); ++i) sum += std::sin(table[ids[i]]);
+  for (const int id : ids) sum += std::sin(table[id]);
   return sum;
 }
 

@@ -35,7 +35,7 @@ ExprPtr Adjoints::of(const ExprPtr& expr, const std::function<ExprPtr(const Expr
   if (expr->kind == ExprKind::kLiteral) return expr;
   if (expr->kind == ExprKind::kSelect)
     return select(primal(operands[0]), of(operands[1], primal), of(operands[2], primal));
-  const ExprPtr base = of(operands[0], primal);
+  ExprPtr base = of(operands[0], primal);
   switch (expr->kind) {
     case ExprKind::kField:
       return member(base, expr->field);

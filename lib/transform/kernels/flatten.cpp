@@ -149,7 +149,7 @@ class Flattener {
     }
     ExprPtr made = with_operands(expr, std::move(operands));
     if (is_inlined(made)) {
-      const ExprPtr result = expand(made, out);
+      ExprPtr result = expand(made, out);
       if (!result || is_top || is_void(result->type)) return result;
       const bool is_own = result->variable != nullptr && result->variable->storage == Storage::kLocal &&
                           !result->variable->is_shared;
