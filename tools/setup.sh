@@ -40,7 +40,7 @@ install_packages() {
 install_build_packages() {
   install_packages g++ cmake ninja-build pkgconf "clang-$llvm" "libclang-$llvm-dev" "llvm-$llvm-dev" \
     "libclang-cpp$llvm-dev" libgit2-dev doctest-dev nlohmann-json3-dev libopenblas-openmp-dev libpcre2-dev \
-    libcurl4-openssl-dev ca-certificates "$@"
+    libcurl4-openssl-dev libzip-dev libdlpack-dev ca-certificates "$@"
 }
 
 # install_nvidia_headers BUILD NAME VERSION. Without them the build works, and the GPU is slower.

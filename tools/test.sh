@@ -44,7 +44,7 @@ while (($#)); do
   shift
 done
 
-install_build_packages gdb python3 git strace make dpkg-dev file
+install_build_packages gdb python3 git strace make dpkg-dev file libopenmpi-dev openmpi-bin
 if [[ $long == ON ]]; then install_packages clang-19 libomp-19-dev libclang-rt-19-dev; fi
 if find_pytorch; then
   options+=("-DADTOOL_PYTHON=$python")

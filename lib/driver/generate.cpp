@@ -188,6 +188,7 @@ std::optional<Generated> compile(const GenerateOptions& options) {
     generated.fields = files.private_fields;
     if (options.explains) generated.explanation = emit::explain(module, output);
     generated.walks = files.walks;
+    generated.settings = files.settings;
     generated.functions = describe_functions(module, output);
     for (const ir::Output::Interface& interface : output.interfaces)
       generated.entry_points.push_back(describe(output, interface, files.exports_passes));

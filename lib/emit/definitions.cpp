@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <functional>
 
 #include "adtool/ir/text.h"
 
@@ -132,7 +133,7 @@ std::string fields_of(const Type* type, PrivateFields& private_fields) {
       const bool is_hidden = std::ranges::count(type->fields, field->name, &Field::name) > 1;
       const std::string plain = "s." + (is_hidden ? field->owner->global_spelling + "::" : "") + field->name;
       visits +=
-          "visit(\"" + field->name + "\", " +
+          "visit(" + string_literal(field->stored_name.empty() ? field->name : field->stored_name) + ", " +
           (field->is_private ? "ad::field<" + private_fields.key(field)->global_spelling + ">(s)" : plain) +
           "...);\n";
     }
@@ -143,6 +144,27 @@ std::string fields_of(const Type* type, PrivateFields& private_fields) {
   const std::string guard = "AD_FIELDS_OF_" + identifier_from(type->global_spelling);
   return "\n#ifndef " + guard + "\n#define " + guard + "\ntemplate <>\nstruct ad::Fields<" +
          type->global_spelling + "> {\n" + lists + "};\n#endif\n";
+}
+
+std::string settings_of(const Type* type) {
+  const std::function<std::string(const Type*, const std::string&)> visits = [&](const Type* record,
+                                                                                 const std::string& prefix) {
+    std::string text;
+    for (const Field* field : record->fields) {
+      if (field->is_private || field->is_read_only || !field->access.empty() || holds_reals(field->type) ||
+          std::ranges::count(record->fields, field->name, &Field::name) > 1)
+        continue;
+      const std::string path = prefix + field->name;
+      const Type* number = is_sequence(field->type) ? field->type->element : field->type;
+      if (is_discrete(number)) text += concat("    visit(\"", path, "\", s.", path, ");\n");
+      if (is_record(field->type)) text += visits(field->type, path + '.');
+    }
+    return text;
+  };
+  const std::string all = visits(type, "");
+  return all.empty() ? ""
+                     : concat("template <>\nstruct ad::detail::Settings<", type->global_spelling,
+                              "> {\n  static void walk(auto&& visit, auto& s) {\n", all, "  }\n};\n");
 }
 
 }  // namespace adtool::emit

@@ -40,4 +40,7 @@ std::string fields_of(const ir::Type* type, PrivateFields& private_fields);
 // `text` with all that cannot be part of a name replaced.
 std::string identifier_from(const std::string& text);
 
+// The specialisation of ad::detail::Settings, if the type has any.
+std::string settings_of(const ir::Type* type);
+
 }  // namespace adtool::emit

@@ -92,6 +92,7 @@ Files emit(Module& module, const Output& output, const FileNames& names, bool ma
   for (const Type* walked : output.walked) {
     (is_header || !(walked->is_in_source || walked->is_generated) ? public_fields : files.private_fields) +=
         fields_of(walked, private_fields);
+    if (!walked->is_generated) files.settings += settings_of(walked);
   }
   files.walks = walks(module, output, private_fields);
   files.exports_passes = is_header || (types.stand_alone() && private_fields.all().empty());

@@ -13,7 +13,7 @@ std::optional<std::string> mark_argument(const Decl* decl, llvm::StringRef mark)
       const auto [head, rest] = attribute->getAnnotation().split(' ');
       if (head != mark) continue;
       std::string argument = rest.str();
-      std::erase(argument, ' ');
+      if (mark != "ad.name") std::erase(argument, ' ');
       return argument;
     }
   }

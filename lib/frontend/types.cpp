@@ -279,7 +279,8 @@ void Unit::lower_fields(ir::Type& lowered, const CXXRecordDecl* record) {
                                    .is_constant = has_mark(decl, "ad.const"),
                                    .is_reference = decl->getType()->isReferenceType(),
                                    .is_read_only = ast.getBaseElementType(decl->getType()).isConstQualified(),
-                                   .is_private = decl->getAccess() != AS_public});
+                                   .is_private = decl->getAccess() != AS_public,
+                                   .stored_name = mark_argument(decl, "ad.name").value_or("")});
     fields_[decl] = field;
     lowered.is_plain = lowered.is_plain && !field->is_private && !field->is_reference &&
                        !field->is_read_only && parts_are_plain(field->type, decl->getType());

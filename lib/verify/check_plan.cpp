@@ -4,11 +4,14 @@
 #include <optional>
 #include <stdexcept>
 
+#include <llvm/ADT/STLExtras.h>
+
 #include "assembly.h"
 #include "check_source.h"
 #include "files.h"
 #include "implementation.h"
 #include "kernel_sources.h"
+#include "libraries.h"
 #include "mirror.h"
 #include "scalar_tape.h"
 
@@ -51,7 +54,8 @@ Assembly assemble(const VerifyOptions& options, const fs::path& folder, const st
   plan.folder = folder;
   plan.model = located(options.model.model);
   plan.launches_kernels = plan.uses_cuda = frontend::is_cuda(source_name_for(plan.model));
-  if (plan.launches_kernels ? verb != "verify" : plan.model.extension() == ".cu") {
+  plan.is_bound = verb == "bind" || !options.against.empty();
+  if (plan.launches_kernels ? verb != "verify" && !plan.is_bound : plan.model.extension() == ".cu") {
     throw std::runtime_error("cannot " + verb + " '" + options.model.model.string() +
                              "': the reference must be C++. Declare its kernels' host functions in a header, "
                              "and give the .cu file to --impl");
@@ -68,16 +72,39 @@ Assembly assemble(const VerifyOptions& options, const fs::path& folder, const st
   drop_kernels_macro(plan.flags);
 
   Implementation implementation = assemble_implementation(options, *generated, plan);
-  refuse_device_pointers(implementation.entry_points);
-  if (plan.launches_kernels) require_examples(implementation.entry_points);
+  if (!plan.is_bound) refuse_device_pointers(implementation.entry_points);
+  if (plan.launches_kernels && !plan.is_bound) require_examples(implementation.entry_points);
   add_kernel_sources(options, implementation, plan.folder / generated->source_name, plan);
-  plan.uses_tensors = uses_tensors(generated->entry_points);
+  plan.uses_tensors = plan.is_bound || uses_tensors(generated->entry_points);
   generated->entry_points = implementation.entry_points;
   return {std::move(plan), *std::move(generated), std::move(implementation)};
 }
 
+CheckPlan plan_binding(const VerifyOptions& options, const fs::path& folder) {
+  const bool is_check = !options.against.empty();
+  auto [plan, generated, implementation] = assemble(options, folder, is_check ? "verify" : "bind");
+  const std::vector<std::string>& chosen = options.model.functions;
+  std::erase_if(generated.entry_points, [&](const EntryPoint& entry) {
+    return !chosen.empty() &&
+           llvm::none_of(chosen, [&](const std::string& name) { return is_called(entry.name, name); });
+  });
+  if (is_check && generated.entry_points.size() != 1)
+    throw std::runtime_error("a record is of one function; name it with --function");
+  for (const EntryPoint& entry : generated.entry_points) {
+    if (!entry.is_callable || !entry.has_vjp)
+      throw std::runtime_error("'" + entry.name + "' must be a free function with a vjp; call it from one");
+  }
+  plan.is_library = !is_check;
+  plan.main_source = folder / (plan.launches_kernels ? "adtool_check.cu" : "adtool_check.cpp");
+  write_whole_file(plan.main_source, binding_source(generated, implementation, is_check));
+  return plan;
+}
+
 CheckPlan plan_check(const VerifyOptions& options, const fs::path& folder) {
   auto [plan, generated, implementation] = assemble(options, folder, "verify");
+  plan.has_ranks = options.ranks > 0;
+  if (plan.has_ranks && !plan.uses_tensors) throw std::runtime_error("--ranks needs a model with tensors");
+  if (plan.has_ranks) llvm::append_range(plan.flags, mpi_flags(folder));
   // Before the plan points at the mirror, whose hooks the tape has no use for.
   const std::string tape_obstacle = plan.uses_tensors || !has_scalar_tape(generated.entry_points) ? ""
                                     : plan.launches_kernels ? "it launches kernels"

@@ -27,9 +27,14 @@ struct CheckPlan {
   bool launches_kernels = false;  // the model does, so the check itself is CUDA
   bool builds_kernels = false;    // on this machine; a written project decides for itself
   bool is_timed = false;          // it is built as a user's release would be
+  bool is_bound = false;          // its functions take named tensors, and need no examples
+  bool is_library = false;        // a shared one
+  bool has_ranks = false;
 };
 
 CheckPlan plan_check(const VerifyOptions& options, const std::filesystem::path& folder);
+// Of the check for `options.against`, or without that of a shared library.
+CheckPlan plan_binding(const VerifyOptions& options, const std::filesystem::path& folder);
 
 // Runs a check that has been built. Throws std::runtime_error if it gives no verdict.
 Verification run_check(const std::filesystem::path& program, const VerifyOptions& options);

@@ -35,7 +35,7 @@ std::string returning(const EntryPoint& entry, const std::string& call) {
 }
 
 // The tape's program has the model alone, and the check has its derivatives too.
-enum class Side { kTape, kCheck };
+enum class Side { kTape, kCheck, kBinding };
 
 void write_parameters(std::ostream& out, const EntryPoint& entry, Side side) {
   Words types;
@@ -58,7 +58,7 @@ void write_parameters(std::ostream& out, const EntryPoint& entry, Side side) {
       << listed(descriptions) << "}};\n"
       << "  using Types = verifier::ParameterTypes<" << listed(types) << ">;\n"
       << "  using AdjointTypes = verifier::ParameterTypes<"
-      << listed(side == Side::kCheck ? adjoint_types : types) << ">;\n";
+      << listed(side != Side::kTape ? adjoint_types : types) << ">;\n";
 }
 
 // An empty pack keeps nvcc from counting the arguments of a call that is never instantiated.
@@ -110,7 +110,8 @@ void write_entries(std::ostream& out, const EntryPoint& entry, Side side) {
     out << "  using Saved = " << entry.saved_type << ";\n"
         << "  static auto forward(auto& a, auto& saved, auto... none) requires requires { " << forward
         << "; } {\n    " << returning(entry, forward) << "\n  }\n";
-    if (entry.has_backward && entry.uses_tensors) write_backward(out, entry, adjoints);
+    if (entry.has_backward && (entry.uses_tensors || side == Side::kBinding))
+      write_backward(out, entry, adjoints);
   }
   if (entry.has_vjp) {
     // A result that holds no real number takes no seed.
@@ -131,11 +132,9 @@ bool can_make_inputs(const EntryPoint& entry) {
   return entry.examples.empty() && entry.is_callable && !entry.uses_tensors;
 }
 
-// All that comes before `main`.
-void write_examples(std::ostream& out, const std::vector<EntryPoint>& entry_points, const Words& includes,
-                    const std::string& fields, Side side) {
-  out << (side == Side::kCheck ? "#include <ad/detail/verify/branch.h>\n" : "")
-      << "#include <ad/detail/verify/check.h>\n\n#define main main_of_the_model\n";
+// It opens the namespace `adtool_check`.
+void write_includes(std::ostream& out, const Words& includes, const std::string& fields) {
+  out << "\n#define main main_of_the_model\n";
   for (const std::string& file : includes) {
     if (file.find_first_of("\"\n\r") != std::string::npos) {
       throw std::runtime_error("cannot #include '" + file + "': rename it without quotes and line breaks");
@@ -144,7 +143,14 @@ void write_examples(std::ostream& out, const std::vector<EntryPoint>& entry_poin
   }
   out << "#undef main\n"
       << fields << "\nnamespace adtool_check {\n\nnamespace verifier = ad::detail::verify;\n";
+}
 
+// All that comes before `main`.
+void write_examples(std::ostream& out, const std::vector<EntryPoint>& entry_points, const Words& includes,
+                    const std::string& fields, Side side) {
+  out << (side == Side::kCheck ? "#include <ad/detail/verify/branch.h>\n" : "")
+      << "#include <ad/detail/verify/check.h>\n";
+  write_includes(out, includes, fields);
   Words examples;
   for (std::size_t i = 0; i < entry_points.size(); ++i) {
     const EntryPoint& entry = entry_points[i];
@@ -193,6 +199,7 @@ std::string check_source(const Generated& generated, const CheckPlan& plan,
                          const std::string& tape_obstacle) {
   std::ostringstream out;
   out << "// Written by `adtool verify`: checks a model's derivatives on its examples.\n"
+      << (plan.has_ranks ? "#include <ad/mpi.h>\n\n#include <cstdio>\n" : "")
       << bound_examples(generated.entry_points, implementation);
   out << "int main(int argc, char** argv) {\n  using Kind = ad::detail::verify::Branch::Kind;\n"
       << "  ad::detail::verify::Setting setting;\n  static const ad::detail::verify::Branch kBranches[] = "
@@ -225,7 +232,44 @@ std::string check_source(const Generated& generated, const CheckPlan& plan,
   }
   if (!generated.straight_through.empty())
     out << "  setting.straight_through = " << string_literal(generated.straight_through) << ";\n";
-  out << "  return ad::detail::verify::run_checks(argc, argv, adtool_check::kExamples, setting);\n}\n";
+  const char* run = "ad::detail::verify::run_checks(argc, argv, adtool_check::kExamples, setting)";
+  if (!plan.has_ranks) return out.str() + "  return " + run + ";\n}\n";
+  // mpirun would take a verdict's exit status for a crash, so the status goes into a file.
+  out << "  const ad::distributed::Job job;\n  const bool is_first = ad::distributed::rank() == 0;\n  "
+         "setting.has_ranks = true;\n"
+      << "  if (!is_first && std::freopen(\"/dev/null\", \"w\", stdout) == nullptr) return 1;\n"
+      << "  const int status = " << run << ";\n"
+      << "  if (std::FILE* file = is_first ? std::fopen((std::string(argv[0]) + \".status\").c_str(), \"w\") "
+         ": nullptr) {\n"
+      << "    std::fprintf(file, \"%d\", status);\n    std::fclose(file);\n  }\n}\n";
+  return out.str();
+}
+
+std::string binding_source(const Generated& generated, const Implementation& implementation, bool has_main) {
+  std::ostringstream out;
+  out << "// Written by adtool: gives a model's functions named tensors as arguments.\n#include "
+         "<ad/detail/binding/function.h>\n";
+  write_includes(out, implementation.includes, implementation.declarations + generated.settings);
+  Words functions;
+  for (const EntryPoint& entry : generated.entry_points) {
+    const std::string name = "Function" + std::to_string(functions.size());
+    out << "\nstruct " << name << " {\n";
+    write_parameters(out, entry, Side::kBinding);
+    out << "  static constexpr bool kIsOnDevice[] = {";
+    for (const EntryPoint::Parameter& parameter : entry.parameters)
+      out << (parameter.is_on_device ? "true, " : "false, ");
+    out << "false};\n";
+    write_entries(out, entry, Side::kBinding);
+    out << "};\n";
+    functions.push_back(
+        llvm::join_items("", "bound<adtool_check::", name, ">(adtool_check::", name, "::Types())"));
+  }
+  out << "\n}  // namespace adtool_check\n\nconst std::vector<ad::detail::binding::Function>& "
+         "ad::detail::binding::functions() {\n"
+      << "  static const std::vector<Function> all{" << listed(functions) << "};\n  return all;\n}\n";
+  if (has_main)
+    out << "\nint main(int argc, char** argv) {\n  return ad::detail::binding::check_against(argc, "
+           "argv);\n}\n";
   return out.str();
 }
 

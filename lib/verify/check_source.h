@@ -27,6 +27,9 @@ std::string check_source(const Generated& generated, const CheckPlan& plan,
                          const Implementation& implementation, const std::vector<WatchedBranch>& branches,
                          const std::string& tape_obstacle);
 
+// The code behind `adtool bind`, and with `has_main` that of `adtool verify --against`.
+std::string binding_source(const Generated& generated, const Implementation& implementation, bool has_main);
+
 // The program for the scalar tape, before it is rewritten. It binds the same examples to the model alone.
 std::string tape_source(const Generated& generated, const std::string& model);
 

@@ -19,10 +19,4 @@ std::string edited(const std::string& text, std::vector<Edit> edits) {
   return result.append(text, done);
 }
 
-std::string string_literal(const std::string& text) {
-  std::string literal;
-  llvm::raw_string_ostream(literal).write_escaped(text);
-  return '"' + literal + '"';
-}
-
 }  // namespace adtool

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "adtool/ir/text.h"
+
 namespace adtool {
 
 struct Edit {
@@ -19,7 +21,6 @@ using Edits = std::map<std::filesystem::path, std::vector<Edit>>;
 // Edits at one place keep their order. One inside a replaced range is dropped.
 std::string edited(const std::string& text, std::vector<Edit> edits);
 
-// A C++ literal for exactly these bytes.
-std::string string_literal(const std::string& text);
+using ir::string_literal;
 
 }  // namespace adtool

@@ -10,6 +10,8 @@
 
 #include "adtool/host/installation.h"
 #include "build_settings.h"
+#include "files.h"
+#include "process.h"
 
 namespace adtool {
 namespace {
@@ -78,12 +80,27 @@ Arguments libraries_of(const CheckPlan& plan) {
   const std::optional<Arguments> cudnn =
       toolkit && plan.uses_tensors ? cudnn_library(*toolkit) : std::nullopt;
   Arguments line = plan.uses_tensors ? tensor_libraries(cudnn) : Arguments{archive("ad_verify")};
+  if (plan.is_bound) line.insert(line.begin(), archive("ad_binding"));
   if (toolkit && (cudnn || plan.uses_cuda || plan.builds_kernels)) {
     const std::string folder = toolkit->libraries;
     llvm::append_values(line, "-L" + folder, "-Wl,-rpath," + folder, "-lcudart_static", "-ldl", "-lrt",
                         "-lpthread");
   }
   return line;
+}
+
+Arguments mpi_flags(const fs::path& folder) {
+  const fs::path output = folder / "mpi_flags";
+  if (!llvm::sys::findProgramByName("mpicxx") || run_program({"mpicxx", "-show"}, output).status != 0)
+    throw std::runtime_error("--ranks needs MPI's mpicxx and mpirun on the path");
+  const std::string text = read_whole_file(output);
+  Arguments flags;
+  for (const llvm::StringRef word : llvm::split(llvm::StringRef(text).trim(), ' ')) {
+    if (word.starts_with("-I") || word.starts_with("-L") || word.starts_with("-l") ||
+        word.starts_with("-Wl,"))
+      flags.push_back(word.str());
+  }
+  return flags;
 }
 
 bool has_cuda_toolkit() {

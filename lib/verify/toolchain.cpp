@@ -142,6 +142,7 @@ constexpr const char* kDoesNotCompile = "the check does not compile; the compile
 }  // namespace
 
 std::vector<std::string> check_flags(const CheckPlan& plan) {
+  if (plan.is_library) return {"-O3", "-DNDEBUG", "-w", "-fPIC", "-fno-semantic-interposition"};
   if (plan.is_timed) return {"-O3", "-DNDEBUG", "-w"};
   // A fused multiply-add on one side alone would change an output's bits.
   Command flags{"-ffp-contract=off", "-w"};
@@ -170,6 +171,13 @@ fs::path build_check(const CheckPlan& plan) {
 
   fs::path program = plan.folder / "adtool_check";
   Command inputs{"-o", program.string(), object};
+  if (plan.is_library) {
+    // Nothing else may show, since other libraries in the process have their own runtime.
+    const fs::path exports = plan.folder / "exports";
+    write_whole_file(exports, "{ global: adtool_*; local: *; };\n");
+    append(inputs, {"-shared", "-Wl,--no-undefined,-u,adtool_call", "-Xlinker",
+                    "--version-script=" + exports.string()});
+  }
   // With the usual linker, linking takes a third of a check's time.
   if (llvm::sys::findProgramByName("ld.gold") &&
       llvm::none_of(plan.flags, [](llvm::StringRef flag) { return flag.starts_with("-flto"); }))

@@ -2,7 +2,7 @@ find_package(CUDAToolkit REQUIRED)
 
 add_library(ad_cuda OBJECT block_cache.cpp capture.cpp context.cpp contiguous.cu cublas_lt.cpp cuda_backend.cpp
                            device_memory.cpp generated.cpp index.cu launch.cu loss.cu map.cu map_packed.cu
-                           map_transposed.cu norm.cu product.cpp product_library.cpp product_padded.cu
+                           map_transposed.cu nccl.cpp norm.cu product.cpp product_library.cpp product_padded.cu
                            product_small.cu race.cpp reduce.cu softmax.cu window.cu)
 target_compile_features(ad_cuda PRIVATE cxx_std_20)
 target_include_directories(ad_cuda PRIVATE .. ../include)
@@ -14,7 +14,7 @@ target_sources(ad_runtime PRIVATE $<TARGET_OBJECTS:ad_cuda>)
 target_link_libraries(ad_runtime PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 get_target_property(cublas_lt CUDA::cublasLt IMPORTED_LOCATION)
 cmake_path(GET cublas_lt PARENT_PATH cublas_lt_folder)
-set_source_files_properties(cublas_lt.cpp PROPERTIES COMPILE_DEFINITIONS "AD_CUBLAS_LT_FOLDER=\"${cublas_lt_folder}\"")
+set_source_files_properties(cublas_lt.cpp nccl.cpp PROPERTIES COMPILE_DEFINITIONS "AD_CUBLAS_LT_FOLDER=\"${cublas_lt_folder}\"")
 
 find_path(CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDNN_ROOT} ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES include)
 find_library(CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 HINTS ${CUDNN_ROOT} ${CUDAToolkit_LIBRARY_DIR} PATH_SUFFIXES lib)

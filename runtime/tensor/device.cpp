@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "backend/backend.h"
+#include "distributed/world.h"
 #include "tensor/errors.h"
 #include "tensor/observer.h"
 
@@ -65,6 +66,13 @@ void set_default_device(Device device) {
 void synchronize(Device device) {
   const detail::Scope scope(__func__);
   detail::backend_of(device).synchronize();
+}
+
+detail::distributed::GpuLink* detail::distributed::gpu_link() {
+#ifdef AD_WITH_CUDA
+  if (is_available(kCuda)) return &nccl_link();
+#endif
+  return nullptr;
 }
 
 bool deterministic() {

@@ -38,6 +38,7 @@ target_compile_options(ad_verify PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 
 if(TARGET ad_runtime)
   add_library(ad_verify_tensors STATIC
+    across_ranks.cpp
     numeric/against_tape.cpp
     numeric/guarded_memory.cpp
     numeric/inputs.cpp

@@ -242,6 +242,8 @@ void check_example(const Context& context, const Placement& placement, ExampleRe
       stop(stage.blame, stage.what + " threw something that is not a std::exception");
     }
   };
+  if (context.has_ranks)
+    return attempt([&] { context.access.tensors()->check_across_ranks(tracked, placement, report); });
   if (context.structural_only) return attempt([&] { check_graphs_alone(tracked, placement, report); });
 
   GraphReport graphs;

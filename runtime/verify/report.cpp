@@ -116,7 +116,8 @@ const char* to_string(Verdict verdict) {
 }
 
 const char* to_string(Oracle oracle) {
-  return std::array{"reference", "tape", "finite differences", "graph"}[static_cast<std::size_t>(oracle)];
+  return std::array{"reference", "tape", "finite differences", "graph",
+                    "record"}[static_cast<std::size_t>(oracle)];
 }
 
 void Findings::add(Finding finding) {

@@ -15,7 +15,7 @@ namespace ad::detail::verify {
 // From the strongest to the weakest.
 enum class Verdict { kBitwise, kStructural, kNumeric, kUndecided, kDifferent };
 
-enum class Oracle { kReference, kTape, kFiniteDifferences, kGraph };
+enum class Oracle { kReference, kTape, kFiniteDifferences, kGraph, kRecord };
 
 // What comparing one output or gradient showed.
 struct Finding {

@@ -213,7 +213,8 @@ int run_checks(int argc, const char* const* argv, const std::vector<Example>& ex
                           .edited_files = setting.edited_files,
                           .generated_source = setting.generated_source,
                           .launches_kernels = setting.launches_kernels,
-                          .lacks_device = setting.lacks_device};
+                          .lacks_device = setting.lacks_device,
+                          .has_ranks = setting.has_ranks};
     const std::size_t first = report.examples.size();
     if (example.make_up != nullptr) {
       check_made_inputs(context, options.placement, report.examples);

@@ -40,6 +40,7 @@ struct Context {
   const char* generated_source = "";
   bool launches_kernels = false;
   bool lacks_device = false;
+  bool has_ranks = false;
 };
 
 // One way to call the derivative.

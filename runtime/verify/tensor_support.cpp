@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "across_ranks.h"
 #include "ad/detail/verify/check.h"
 #include "ad/factories.h"
 #include "ad/host.h"
@@ -170,6 +171,10 @@ class Runtime final : public TensorSupport {
 
   void check_fusions(const Context& context, std::vector<ExampleReport>& reports) override {
     verify::check_fusions(context, reports);
+  }
+  void check_across_ranks(const Context& context, const Placement& placement,
+                          ExampleReport& report) override {
+    verify::check_across_ranks(context, placement, report);
   }
   GraphSupport& graphs() override { return graph_support(); }
 

@@ -56,6 +56,8 @@ class TensorSupport {
   virtual void check_against_tape(const Subject& subject, Findings& outputs, TapeFindings& by_tape) = 0;
   // Appends a report for each fusion that has run since the last call.
   virtual void check_fusions(const Context& context, std::vector<ExampleReport>& reports) = 0;
+  virtual void check_across_ranks(const Context& context, const Placement& placement,
+                                  ExampleReport& report) = 0;
   virtual GraphSupport& graphs() = 0;
 };
 

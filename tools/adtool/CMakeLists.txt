@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(adtool ${sources})
-target_link_libraries(adtool PRIVATE adtool_driver adtool_edit adtool_tune adtool_verify adtool_clang)
+target_link_libraries(adtool PRIVATE adtool_driver adtool_edit adtool_importer adtool_tune adtool_verify adtool_clang)
 target_compile_options(adtool PRIVATE $<$<CONFIG:Release>:-O1>)
 set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS ADTOOL_VERSION="${PROJECT_VERSION}")
 

@@ -44,6 +44,12 @@ cl::opt<int> time_limit(
     "time-limit", cl::value_desc("seconds"),
     cl::desc("For one call of the code under test (default 120, or 1200 with --large; 0 for none)"),
     cl::sub(command), cl::cat(option_category()));
+cl::opt<std::string> against("against", cl::value_desc("file"),
+                             cl::desc("Compare with what Python's adtool.record has written"),
+                             cl::sub(command), cl::cat(option_category()));
+cl::opt<unsigned> ranks("ranks", cl::value_desc("number"),
+                        cl::desc("Compare that many MPI ranks with the model as one process"),
+                        cl::sub(command), cl::cat(option_category()));
 cl::opt<std::string> program_folder("write-program", cl::value_desc("folder"),
                                     cl::desc("Do not run the check: write it as a CMake project"),
                                     cl::sub(command), cl::cat(option_category()));
@@ -57,6 +63,14 @@ std::string usage_error() {
   if (std::string error = placement_error(device, dtype); !error.empty()) return error;
   if (given(program_folder) && program_folder.empty()) return "--write-program needs a folder";
   if (time_limit < 0) return "--time-limit is a number of seconds, or 0 for none";
+  if (given(ranks) && (ranks < 1 || ranks > 1024)) return "--ranks is a number from 1 to 1024";
+  if (given(against) && against.empty()) return "--against needs a file";
+  for (const cl::Option* option : std::array<const cl::Option*, 7>{&program_folder, &structural, &large,
+                                                                   &dtype, &seed, &time_limit, &ranks}) {
+    const bool suits_ranks = option != &program_folder && option != &structural && option != &large;
+    if (given(*option) && (given(against) || (given(ranks) && !suits_ranks)))
+      return "--" + option->ArgStr.str() + " does not go with " + (given(against) ? "--against" : "--ranks");
+  }
   const std::array<const cl::Option*, 7> of_a_run{&device,     &dtype, &seed,      &json,
                                                   &structural, &large, &time_limit};
   for (const cl::Option* option : of_a_run) {
@@ -94,7 +108,9 @@ int run(const Invocation& invocation) {
                         structural,
                         large,
                         given(time_limit) ? std::optional<unsigned>(time_limit) : std::nullopt,
-                        repeating(invocation.words)};
+                        repeating(invocation.words),
+                        against.getValue(),
+                        ranks};
   edit::add_recorded_options(options.model, options.implementation);
   if (given(program_folder)) {
     write_check_program(options, program_folder.getValue());

@@ -61,6 +61,7 @@ struct Generated {
   std::string kernels_name, kernels;  // model.ad.cu; empty without `optimize`
   std::string fields;       // the ad::Fields that only the source has, for a model that is no header
   std::string explanation;  // if the options ask for it
+  std::string settings;     // all ad::detail::Settings, which list the integers that ad::Fields leaves out
   std::string walks;        // all ad::Fields, for use without the output
   std::vector<EntryPoint> entry_points;
   std::vector<GeneratedFunction> functions;

@@ -17,6 +17,7 @@ struct FileNames {
 struct Files {
   std::string header, source;
   std::string private_fields;  // the ad::Fields that are in the source
+  std::string settings;        // all ad::detail::Settings
   std::string walks;           // all that it takes to have ad::Fields with the model alone
   bool exports_passes = true;  // otherwise the header has only f_vjp and f_grad
 };

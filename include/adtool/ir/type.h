@@ -36,6 +36,7 @@ struct Field {
   bool is_reference = false;                     // of pointer type, but declared and used as a reference
   bool is_read_only = false;
   bool is_private = false;
+  std::string stored_name = {};  // from AD_NAME
 };
 
 struct Type {

@@ -22,6 +22,9 @@ struct VerifyOptions {
   bool large = false;                  // test fusions on more than 2^31 elements too
   std::optional<unsigned> time_limit;  // in seconds, for one call of the code under test
   std::vector<std::string> command;    // the words that repeat this run, for the report
+  std::filesystem::path against =
+      {};              // a record from PyTorch, which stands in for the model and its examples
+  unsigned ranks = 0;  // of an MPI job that is compared with one process; 0 for none
 };
 
 struct Verification {
@@ -35,5 +38,8 @@ Verification verify(const VerifyOptions& options);
 
 // Writes a CMake project that holds the check, the model and the runtime. `folder` must be new or empty.
 void write_check_program(const VerifyOptions& options, const std::filesystem::path& folder);
+
+// Builds the shared library that Python's `adtool.load` opens. Only `model` and `implementation` count.
+void bind(const VerifyOptions& options, const std::filesystem::path& library);
 
 }  // namespace adtool

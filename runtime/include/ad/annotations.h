@@ -13,6 +13,9 @@
 // Before a parameter or a field: it has no adjoint. Before a function: its result has no derivative.
 #define AD_CONST AD_DETAIL_ANNOTATE("ad.const")
 
+// Before a field: its name in a checkpoint, where that is no identifier, such as "0".
+#define AD_NAME(text) AD_DETAIL_ANNOTATE("ad.name " text)
+
 // Before a function or a loop: the backward pass runs it again, so that the forward pass saves little of it.
 // `suppress` is the attribute with a text that Clang 19 takes on both.
 #ifdef __ADTOOL__

@@ -106,6 +106,7 @@ struct Setting {
   const char* generated_source = "";           // to compare them with
   bool launches_kernels = false;               // the model does, and adtool differentiated them
   bool lacks_device = false;                   // to launch them on
+  bool has_ranks = false;                      // the program is one rank of a job
 };
 
 // Reads the options in docs/verify.md, prints the report, and returns the exit status.

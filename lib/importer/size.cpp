@@ -1,0 +1,60 @@
+#include "importer/size.h"
+
+#include <llvm/ADT/StringExtras.h>
+
+#include "importer/archive.h"
+
+namespace adtool::importer {
+namespace {
+
+constexpr int kDeepest = 64;
+
+Size formula(llvm::StringRef& rest, int depth) {
+  const llvm::StringRef head =
+      rest.take_while([](char letter) { return llvm::isAlnum(letter) || letter == '_'; });
+  rest = rest.drop_front(head.size());
+  if (depth > kDeepest || head.empty()) damaged("the formula of a size cannot be read");
+  Size size;
+  size.key = size.head = head;
+  if (!rest.consume_front("(")) return size;
+  if (head == "Integer" || head == "Symbol" || head == "Float") {
+    const auto [inside, after] = rest.split(')');
+    rest = after;
+    size.key = inside.split(',').first.trim('\'');
+    if (head != "Integer") return size;
+    if (inside.getAsInteger(10, size.value)) damaged("a size is no 64-bit integer");
+    return size.value;
+  }
+  if (head == "Rational") {
+    const auto [inside, after] = rest.split(')');
+    rest = after;
+    size.key += '(' + inside.str() + ')';
+    return size;
+  }
+  do {
+    rest = rest.ltrim();
+    size.key += (size.parts.empty() ? "(" : ", ") + size.parts.emplace_back(formula(rest, depth + 1)).key;
+  } while (rest.consume_front(","));
+  if (!rest.consume_front(")")) damaged("the formula of a size cannot be read");
+  size.key += ')';
+  return size;
+}
+
+}  // namespace
+
+Size sum_of(const Size& a, const Size& b) {
+  if (a.is_constant() && b.is_constant()) return a.value + b.value;
+  if (a == 0) return b;
+  Size sum;
+  sum.head = "Add";
+  sum.key = "Add(" + a.key + ", " + b.key + ')';
+  sum.parts = {a, b};
+  return sum;
+}
+
+Size Size::parse(const std::string& text) {
+  llvm::StringRef rest = text;
+  return formula(rest, 0);
+}
+
+}  // namespace adtool::importer

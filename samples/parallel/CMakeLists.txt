@@ -1,0 +1,10 @@
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(NOT MPI_CXX_FOUND)
+  message(STATUS "There is no MPI, so train_parallel is not built")
+  return()
+endif()
+
+adtool_add_library(parallel_model MODEL parallel.h)
+add_executable(train_parallel train.cpp)
+target_link_libraries(train_parallel PRIVATE parallel_model MPI::MPI_CXX)

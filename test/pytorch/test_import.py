@@ -1,0 +1,123 @@
+"""Exports models, imports them, and compares the generated gradients with PyTorch's at other sizes.
+
+With --published it takes five published models in place of the small ones.
+"""
+
+import json
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+import needs  # noqa: F401
+import torch
+import transformers
+import zoo
+from harness import adtool, require
+from torch.export import Dim
+
+from adtool import record
+
+IS_PUBLISHED = "--published" in sys.argv
+TEXT = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 4, "vocab_size": 50, "intermediate_size": 24}
+MODELS = {
+    "gpt2": ("CausalLM", "openai-community/gpt2", TEXT | {"bos_token_id": 0, "eos_token_id": 0}),
+    "llama": ("CausalLM", "HuggingFaceTB/SmolLM2-135M-Instruct", TEXT | {"num_key_value_heads": 2}),
+    "bert": ("MaskedLM", "google-bert/bert-base-uncased", TEXT),
+    "vit": ("ImageClassification", "google/vit-base-patch16-224", TEXT | {"image_size": 32}),
+    "resnet": ("ImageClassification", "microsoft/resnet-18", {"embedding_size": 4, "hidden_sizes": [4, 8], "depths": [2, 2], "layer_type": "basic"}),
+}
+
+
+def library_model(kind):
+    task, published, small = MODELS[kind]
+    auto = getattr(transformers, f"AutoModelFor{task}")
+    if IS_PUBLISHED:
+        model = auto.from_pretrained(published, dtype=torch.float32)
+    else:
+        model = auto.from_config(transformers.AutoConfig.for_model(kind, **small))
+    model.config.use_cache = False
+    return model.train(kind == "resnet")
+
+
+def library_inputs(kind, batch, length):
+    if MODELS[kind][0] == "ImageClassification":
+        side = 224 if IS_PUBLISHED else 32
+        return {"pixel_values": torch.randn(batch, 3, side, side), "labels": torch.randint(2, (batch,))}
+    ids = torch.randint(50, (batch, length))
+    mask = {"attention_mask": (torch.arange(length) < length - torch.arange(batch)[:, None]).long()}
+    return {"input_ids": ids, "labels": ids.flip(1)} | (mask if kind == "bert" else {})
+
+
+def zoo_inputs(batch, length):
+    return {"x": torch.randn(batch, length, 8, requires_grad=True), "ids": torch.randint(8, (batch, length))}
+
+
+class Import(unittest.TestCase):
+    def setUp(self):
+        torch.manual_seed(0)
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory())) / "größer als"
+        self.folder.mkdir()
+        self.model = self.folder / "model.h"
+
+    def imported(self, module, inputs, decomposes=False):
+        shapes = {name: dict.fromkeys(range(1 if x.dim() in (1, 4) else 2), Dim.DYNAMIC) for name, x in inputs.items()}
+        program = torch.export.export(module, (), inputs, dynamic_shapes=shapes)
+        torch.export.save(program.run_decompositions() if decomposes else program, self.folder / "model.pt2")
+        require(adtool("import", self.folder / "model.pt2", "-o", self.folder, "--force"))
+        return self.model.read_text()
+
+    def verified(self, module, inputs, *options):
+        record(self.folder / "record", module, **inputs)
+        done = adtool("verify", self.model, "--against", self.folder / "record", "--json", *options)
+        self.assertTrue(done.stdout, done.stderr)
+        return json.loads(done.stdout)
+
+    def assert_matches(self, module, inputs, *options):
+        report = self.verified(module, inputs, *options)
+        self.assertEqual(report["verdict"], "numeric", json.dumps(report, indent=1)[:6000])
+        return report
+
+    def test_each_operator(self):
+        self.imported(zoo.Functions(), zoo_inputs(3, 5))
+        self.assert_matches(zoo.Functions(), zoo_inputs(4, 7))
+
+    def test_layers(self):
+        module = zoo.Layers()
+        text = self.imported(module, zoo_inputs(3, 6))
+        self.assertEqual(text.count("for ("), 1)
+        report = self.assert_matches(module, zoo_inputs(4, 9))
+        self.assertIn("w.images.1.running_var", json.dumps(report))
+        self.imported(module, zoo_inputs(3, 6), decomposes=True)
+        self.assert_matches(module, zoo_inputs(4, 9))
+
+    def test_a_wrong_gradient_and_a_wrong_shape_show(self):
+        module = torch.nn.Sequential(torch.nn.Linear(8, 3), torch.nn.Tanh())
+        self.imported(module, {"input": torch.randn(2, 5, 8)})
+        self.assertIn("not exported for", json.dumps(self.verified(module, {"input": torch.randn(5, 8)})))
+        self.model.write_text(self.model.read_text().replace("w.layer_0.bias", "detach(w.layer_0.bias)"))
+        report = self.verified(module, {"input": torch.randn(4, 3, 8)})
+        self.assertEqual(report["verdict"], "different")
+
+    def test_dropout_takes_a_seed(self):
+        module = torch.nn.Sequential(*(torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.Dropout()) for _ in range(3)))
+        self.assertRegex(self.imported(module, {"input": torch.randn(2, 5, 8)}), r"dropout\(\w+, 0.5, seed\+\+\)")
+        require(adtool("generate", self.model, "-o", self.folder))
+        with self.assertRaisesRegex(ValueError, "turn dropout"):
+            record(self.folder / "record", module, torch.randn(2, 8))
+
+    def test_library_models(self):
+        for kind in MODELS:
+            with self.subTest(kind):
+                module = library_model(kind)
+                text = self.imported(module, library_inputs(kind, 2, 12))
+                self.assertIn("for (", text)
+                if kind in ("gpt2", "llama"):
+                    self.assertIn(".is_causal = true", text)
+                    self.assertIn("gelu(" if kind == "gpt2" else "rms_norm(", text)
+                    self.assertLess(text.count("\n"), 200)
+                self.assert_matches(module, library_inputs(kind, 3, 17), *["--optimize"] * (kind == "gpt2"))
+
+
+if __name__ == "__main__":
+    unittest.main(argv=sys.argv[:1] + ["Import.test_library_models"] if IS_PUBLISHED else None)
