@@ -127,7 +127,7 @@ std::string fields_of(const Type* type, PrivateFields& private_fields) {
   for (const bool is_constant : {false, true}) {
     std::string visits;
     for (const Field* field : type->fields) {
-      if (field->is_constant != is_constant || !holds_reals(field->type) ||
+      if ((field->is_constant || !holds_reals(field->type)) != is_constant || !holds_any_reals(field->type) ||
           field->type->kind == TypeKind::kOpaque)
         continue;
       const bool is_hidden = std::ranges::count(type->fields, field->name, &Field::name) > 1;
@@ -151,8 +151,8 @@ std::string settings_of(const Type* type) {
                                                                                  const std::string& prefix) {
     std::string text;
     for (const Field* field : record->fields) {
-      if (field->is_private || field->is_read_only || !field->access.empty() || holds_reals(field->type) ||
-          std::ranges::count(record->fields, field->name, &Field::name) > 1)
+      if (field->is_private || field->is_read_only || !field->access.empty() ||
+          holds_any_reals(field->type) || std::ranges::count(record->fields, field->name, &Field::name) > 1)
         continue;
       const std::string path = prefix + field->name;
       const Type* number = is_sequence(field->type) ? field->type->element : field->type;

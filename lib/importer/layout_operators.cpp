@@ -241,8 +241,7 @@ std::vector<Operator> layout_operators() {
       {"update", "",
        [](Call& call) {
          call.scope.write(&call.value("self"));
-         return Code{call("self") + " = " +
-                     (call.value("self").dtype->is_real ? "detach(" + call("value") + ')' : call("value"))};
+         return call.formula("$self = detach($value)", Level::kAny);
        }},
   };
 }

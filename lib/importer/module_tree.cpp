@@ -1,10 +1,10 @@
 #include "importer/module_tree.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include <llvm/ADT/StringExtras.h>
 
-#include "adtool/ir/text.h"
 #include "importer/archive.h"
 #include "importer/names.h"
 
@@ -12,6 +12,17 @@ namespace adtool::importer {
 namespace {
 
 constexpr std::ptrdiff_t kDeepest = 64;
+
+// An attribute's text takes no numeric escapes.
+std::string quoted(const std::string& key) {
+  std::string text = "\"";
+  for (const char letter : key) {
+    if (static_cast<unsigned char>(letter) < ' ')
+      throw std::runtime_error("the name of a weight has a control character");
+    text += letter == '"' || letter == '\\' ? std::string{'\\', letter} : std::string(1, letter);
+  }
+  return text + '"';
+}
 
 bool is_constant(const Entry* entry) {
   return entry->weight != nullptr && !entry->weight->requires_grad;
@@ -58,7 +69,7 @@ std::string ModuleTree::members(const Entry& entry) const {
     if (fields.contains(type.substr(start, type.find(',') - start)))
       type.insert(start, "::" + name_space_ + "::");
     const std::string head =
-        (child->field != child->key ? "AD_NAME(" + ir::string_literal(child->key) + ") " : "") +
+        (child->field != child->key ? "AD_NAME(" + importer::quoted(child->key) + ") " : "") +
         (is_constant(child) ? "AD_CONST " : "") + type;
     text += (head == before ? ", " : (text.empty() ? "" : ";\n") + head + ' ') + child->field;
     before = head;
@@ -72,6 +83,10 @@ void ModuleTree::define(Entry& entry, const std::string& path) {
     return;
   }
   std::set<std::string> fields;
+  if (llvm::all_of(entry.children,
+                   [](const Entry* child) { return llvm::all_of(child->key, llvm::isDigit); }))
+    std::ranges::sort(entry.children, {},
+                      [](const Entry* child) { return std::pair(child->key.size(), child->key); });
   entry.is_array = !path.empty();
   for (std::size_t i = 0; i < entry.children.size(); ++i) {
     Entry& child = *entry.children[i];
@@ -85,7 +100,14 @@ void ModuleTree::define(Entry& entry, const std::string& path) {
     return;
   }
   // A container is never called, so the archive does not name its class.
-  const auto known = program_.types.find(path);
+  auto known = program_.types.find(path);
+  // Nor that of an unused layer, which is likely its neighbours'.
+  const std::string prefix = path.substr(0, path.size() - entry.key.size());
+  if (known == program_.types.end() && llvm::all_of(entry.key, llvm::isDigit) && !path.empty()) {
+    for (const Entry* sibling : entry.parent->children) {
+      if (known == program_.types.end()) known = program_.types.find(prefix + sibling->key);
+    }
+  }
   std::string name = identifier(known != program_.types.end() ? known->second : entry.key);
   name[0] = llvm::toUpper(name[0]);
   name = identifier(name);

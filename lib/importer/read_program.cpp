@@ -79,6 +79,15 @@ bool can_be_dropped(llvm::StringRef target) {
   return target.starts_with("sym_") || target.starts_with("_assert_") || target.starts_with("_linalg_check");
 }
 
+// What gave a node another gradient than its operator's, and is not in the archive; or an empty text.
+std::string lost_setting(const Json& metadata) {
+  if (llvm::StringRef(metadata.value("from_node", "")).contains("wrap_with_set_grad_enabled"))
+    return "torch.no_grad() after run_decompositions()";
+  const std::string trace = metadata.value("stack_trace", "");
+  const bool is_applied = llvm::StringRef(trace).split(".apply(").second.contains(", in forward");
+  return is_applied ? "a torch.autograd.Function, whose backward is not exported" : "";
+}
+
 class GraphReader {
  public:
   GraphReader(Program& program, const Json& graph) : program_(program), graph_(graph) {}
@@ -188,11 +197,21 @@ class GraphReader {
 
     for (const Json& input : source.at("inputs"))
       node.arguments[input.at("name")] = argument(input.at("arg"));
+    // run_decompositions() removes what only matters to gradients, but leaves traces.
+    const Json& metadata = source.at("metadata");
+    if (node.op == "alias" && llvm::StringRef(metadata.value("from_node", "")).contains("aten.detach"))
+      node.op = "detach";
+    const Node lost{"", lost_setting(metadata), {}, {}, node.stack};
     std::deque<Value> described_results;
     for (const Json* result : results)
       node.results.push_back(&described_results.emplace_back(described(*result)));
     const Node* added = program_.nodes.emplace_back(program_.add(std::move(node)));
-    for (std::size_t i = 0; i < results.size(); ++i) define(*results[i], added->results[i]);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const Value* result = added->results[i];
+      define(*results[i], !lost.shown.empty() ? append(program_, lost, "lost_setting",
+                                                       {{"self", Argument::of(result)}}, *result)
+                                              : result);
+    }
   }
 
   Program& program_;

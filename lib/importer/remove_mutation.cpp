@@ -9,41 +9,15 @@ namespace adtool::importer {
 namespace {
 
 // Each returns a view of its first operand, or may return the operand itself.
-const std::set<std::string> kViews = {"_unsafe_view",
-                                      "alias",
-                                      "chunk",
-                                      "contiguous",
-                                      "detach",
-                                      "diagonal",
-                                      "dropout",
-                                      "expand",
-                                      "expand_as",
-                                      "feature_dropout",
-                                      "flatten",
-                                      "lift_fresh",
-                                      "movedim",
-                                      "narrow",
-                                      "numpy_T",
-                                      "mT",
-                                      "permute",
-                                      "reshape",
-                                      "reshape_as",
-                                      "select",
-                                      "slice",
-                                      "split",
-                                      "split_with_sizes",
-                                      "squeeze",
-                                      "swapaxes",
-                                      "t",
-                                      "to",
-                                      "transpose",
-                                      "type_as",
-                                      "unbind",
-                                      "unflatten",
-                                      "unfold",
-                                      "unsqueeze",
-                                      "view",
-                                      "view_as"};
+const std::set<std::string> kViews = {"_unsafe_view", "alias",           "chunk",   "contiguous",
+                                      "detach",       "diagonal",        "dropout", "expand",
+                                      "expand_as",    "feature_dropout", "flatten", "lift_fresh",
+                                      "lost_setting", "movedim",         "narrow",  "numpy_T",
+                                      "mT",           "permute",         "reshape", "reshape_as",
+                                      "select",       "slice",           "split",   "split_with_sizes",
+                                      "squeeze",      "swapaxes",        "t",       "to",
+                                      "transpose",    "type_as",         "unbind",  "unflatten",
+                                      "unfold",       "unsqueeze",       "view",    "view_as"};
 
 // Empty for one that does not write in place.
 std::string functional_name(const std::string& op) {
@@ -107,6 +81,11 @@ class Remover {
                           node.number("copy", 0) == 1 ||
                           (node.number("train", 0) == 1 && node.number("p", 0) != 0);
       if (!is_new) views_[result] = view_of(viewed);
+    }
+    const std::vector<const Value*> operands = node.operands();
+    for (std::size_t i = 0;
+         node.op == "broadcast_tensors" && i < std::min(operands.size(), added->results.size()); ++i) {
+      views_[added->results[i]] = view_of(operands[i]);
     }
     return added->results;
   }

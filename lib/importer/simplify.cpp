@@ -198,7 +198,8 @@ class Simplifier {
     if (x == nullptr || x->dtype != result.dtype || x->sizes != result.sizes) return nullptr;
     const std::optional<double> other = node["other"].number();
     const bool is_idle =
-        kCopies.contains(node.op) || node.op == "slice" || (node.op == "detach" && !varied_.contains(x)) ||
+        kCopies.contains(node.op) || node.op == "slice" ||
+        ((node.op == "detach" || node.op == "lost_setting") && !varied_.contains(x)) ||
         (node.op.ends_with("dropout") && (node.number("train", 0) == 0 || node.number("p", 0) == 0)) ||
         ((node.op == "add" || node.op == "sub") && other == 0) ||
         ((node.op == "mul" || node.op == "div") && other == 1 && node["rounding_mode"].kind == Kind::kNone);
@@ -275,6 +276,12 @@ class Simplifier {
     const std::optional<double> dim = node.number("dim", 0);
     if (kSplits.contains(node.op) && x != nullptr && dim && std::abs(*dim) <= x->rank())
       return of_pieces(x, static_cast<int>(*dim < 0 ? *dim + x->rank() : *dim));
+    if (node.op == "broadcast_tensors" && node["tensors"].items.size() == node.results.size()) {
+      std::vector<const Value*> expanded;
+      for (const Value* operand : node.operands())
+        expanded.push_back(shaped("expand", operand, *node.results.at(expanded.size())));
+      return expanded;
+    }
     if ((node.op == "max" || node.op == "min") && node.results.size() == 2) {
       std::map<std::string, Argument> arguments = node.arguments;
       const Value* positions = add("arg" + node.op, arguments, *node.results[1]);

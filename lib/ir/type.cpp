@@ -112,6 +112,10 @@ bool holds_reals(const Type* type) {
   return any_part(type, Reach::kVariableFields, is_real_leaf);
 }
 
+bool holds_any_reals(const Type* type) {
+  return any_part(type, Reach::kAllFields, is_real_leaf);
+}
+
 bool reaches_reals(const Type* type) {
   return any_part(type, Reach::kThroughPointers, is_real_leaf);
 }

@@ -182,7 +182,7 @@ ExprPtr AdjointTypes::zero(const Type* adjoint) {
 void AdjointTypes::walk(const Type* adjoint) {
   if (is_sequence(adjoint)) return walk(adjoint->element);
   if (!is_record(adjoint) || std::ranges::find(walked_, adjoint) != walked_.end()) return;
-  const auto has_data = [](const Field* field) { return holds_reals(field->type); };
+  const auto has_data = [](const Field* field) { return holds_any_reals(field->type); };
   if (!adjoint->is_library &&
       ((adjoint->is_generated && adjoint->hides_reals) || std::ranges::any_of(adjoint->fields, has_data)))
     walked_.push_back(adjoint);

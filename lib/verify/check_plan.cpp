@@ -47,6 +47,15 @@ void require_examples(const std::vector<EntryPoint>& entry_points) {
   }
 }
 
+// Those of --function, if there are any.
+void keep_chosen(const VerifyOptions& options, Generated& generated) {
+  const std::vector<std::string>& chosen = options.model.functions;
+  std::erase_if(generated.entry_points, [&](const EntryPoint& entry) {
+    return !chosen.empty() &&
+           llvm::none_of(chosen, [&](const std::string& name) { return is_called(entry.name, name); });
+  });
+}
+
 }  // namespace
 
 Assembly assemble(const VerifyOptions& options, const fs::path& folder, const std::string& verb) {
@@ -83,11 +92,7 @@ Assembly assemble(const VerifyOptions& options, const fs::path& folder, const st
 CheckPlan plan_binding(const VerifyOptions& options, const fs::path& folder) {
   const bool is_check = !options.against.empty();
   auto [plan, generated, implementation] = assemble(options, folder, is_check ? "verify" : "bind");
-  const std::vector<std::string>& chosen = options.model.functions;
-  std::erase_if(generated.entry_points, [&](const EntryPoint& entry) {
-    return !chosen.empty() &&
-           llvm::none_of(chosen, [&](const std::string& name) { return is_called(entry.name, name); });
-  });
+  keep_chosen(options, generated);
   if (is_check && generated.entry_points.size() != 1)
     throw std::runtime_error("a record is of one function; name it with --function");
   for (const EntryPoint& entry : generated.entry_points) {
@@ -104,7 +109,10 @@ CheckPlan plan_check(const VerifyOptions& options, const fs::path& folder) {
   auto [plan, generated, implementation] = assemble(options, folder, "verify");
   plan.has_ranks = options.ranks > 0;
   if (plan.has_ranks && !plan.uses_tensors) throw std::runtime_error("--ranks needs a model with tensors");
-  if (plan.has_ranks) llvm::append_range(plan.flags, mpi_flags(folder));
+  if (plan.has_ranks) {
+    keep_chosen(options, generated);
+    llvm::append_range(plan.flags, mpi_flags(folder));
+  }
   // Before the plan points at the mirror, whose hooks the tape has no use for.
   const std::string tape_obstacle = plan.uses_tensors || !has_scalar_tape(generated.entry_points) ? ""
                                     : plan.launches_kernels ? "it launches kernels"

@@ -97,7 +97,8 @@ void write_entries(std::ostream& out, const EntryPoint& entry, Side side) {
     return global(entry.name) + suffix + "(" + listed(words) + ")";
   };
   const std::string forward = call("_forward", arguments + Words{"saved"} + kNone);
-  const std::string seeded = call("_vjp", arguments + Words{"seed"} + adjoints + kNone);
+  const std::string seeded =
+      call("_vjp", arguments + (entry.result_type == "void" ? Words() : Words{"seed"}) + adjoints + kNone);
 
   out << "\n  static auto reference(auto& a) {\n    " << returning(entry, call("", arguments)) << "\n  }\n";
   if (side == Side::kTape) {

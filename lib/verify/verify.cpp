@@ -62,7 +62,7 @@ Verification verify(const VerifyOptions& options) {
   return run_check(build_check(plan), options);
 }
 
-void bind(const VerifyOptions& options, const fs::path& library) {
+void build_library(const VerifyOptions& options, const fs::path& library) {
   const TemporaryFolder folder;
   const fs::path built = build_check(plan_binding(options, folder.path()));
   // A process that has the old library open keeps it.

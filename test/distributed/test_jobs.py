@@ -13,6 +13,7 @@ from harness import ROOT, adtool, require, run
 
 TRAIN, ON_EACH_RANK = sys.argv[1:3]
 MODEL = ROOT / "samples/parallel/parallel.h"
+BOTH = ["--function", "data_loss", "--function", "tensor_loss"]
 
 
 def job(ranks, *command):
@@ -44,7 +45,7 @@ class Jobs(unittest.TestCase):
 
     def test_the_verifier_compares_ranks_with_one_process(self):
         for ranks in (2, 4):
-            self.assertIn("verdict: numeric", require(adtool("verify", MODEL, "--ranks", ranks)))
+            self.assertIn("verdict: numeric", require(adtool("verify", MODEL, *BOTH, "--ranks", ranks)))
 
     def test_a_missing_or_doubled_all_reduce_fails(self):
         require(adtool("generate", MODEL, "-o", self.folder))
@@ -54,13 +55,13 @@ class Jobs(unittest.TestCase):
         edits = {"missing": f"ad::accumulate({rule[2]}, {rule[1]});", "doubled": f"all_reduce_backward(all_reduce({rule[1]}), {rule[2]});"}
         for name, edit in edits.items():
             with self.subTest(name):
-                source.write_text(text.replace(rule[0], edit.replace("all_reduce", "ad::distributed::all_reduce")))
+                source.write_text(text.replace(rule[0], re.sub(r"\ball_reduce", "ad::distributed::all_reduce", edit)))
                 done = adtool("verify", MODEL, "--function", "tensor_loss", "--impl", source, "--ranks", 2)
                 self.assertEqual(done.returncode, 1, done.stderr)
                 self.assertRegex(done.stdout, r"d_w.h.1.mlp.c_fc.weight .* different")
         model = self.folder / "parallel.h"
         model.write_text(MODEL.read_text().replace("../gpt2", str(ROOT / "samples/gpt2")).replace("all_reduce(mlp_part)", "mlp_part"))
-        self.assertRegex(adtool("verify", model, "--ranks", 2).stdout, r"result .* different")
+        self.assertRegex(adtool("verify", model, "--function", "tensor_loss", "--ranks", 2).stdout, r"result .* different")
 
     def interrupted(self, number, steps, seconds):
         """Sends the signal to one rank after step 3. Returns the job's output."""

@@ -26,6 +26,20 @@ class StaleView(torch.nn.Module):
         return rows * 3
 
 
+class Reversal(torch.nn.Module):
+    class Function(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            return x.view_as(x)
+
+        @staticmethod
+        def backward(ctx, seed):
+            return -seed
+
+    def forward(self, x):
+        return self.Function.apply(x) * 2
+
+
 def places_in(tree):
     for key in tree if isinstance(tree, dict) else range(len(tree)):
         yield tree, key
@@ -60,6 +74,17 @@ class BadArchives(unittest.TestCase):
     def test_a_view_of_what_has_changed(self):
         torch.export.save(torch.export.export(StaleView(), (torch.randn(2, 4),)), self.bad)
         self.assert_refused("read after a write", "run_decompositions")
+
+    def test_a_region_whose_setting_is_lost(self):
+        module = torch.nn.Module()
+        module.forward = lambda x: zoo.without_gradient(x, None)
+        program = torch.export.export(module, (torch.randn(2, 4, requires_grad=True),))
+        torch.export.save(program.run_decompositions(), self.bad)
+        self.assert_refused("torch.no_grad() after run_decompositions()")
+
+    def test_a_backward_that_is_not_exported(self):
+        torch.export.save(torch.export.export(Reversal(), (torch.randn(2, requires_grad=True),)), self.bad)
+        self.assert_refused("torch.autograd.Function")
 
     def test_damage(self):
         whole = self.good.read_bytes()

@@ -72,7 +72,7 @@ class Operators(unittest.TestCase):
         record(FOLDER / "swing.safetensors", swing, drawn(5), drawn(5), drawn(), 9)
         if "ADTOOL_LIBRARIES" not in os.environ:
             report = require(adtool("verify", SAMPLES / "springs.h", "--against", FOLDER / "swing.safetensors"))
-            self.assertRegex(report, r"d_damping +float64\[\] +numeric")
+            self.assertRegex(report, r"d_damping +float64 +numeric")
 
     def test_a_tensor_model(self):
         operators = load(library(Path(__file__).resolve().parent / "stack.h"))

@@ -12,7 +12,7 @@ def in_place(x, ids):
     y += x
     z = torch.zeros_like(x)
     z[..., -1] = x[..., 0]
-    return y.relu_().masked_fill_(x > 1, 0.5) + z
+    return y.masked_fill_(x > 1, 0.5).relu_() + z
 
 
 def without_gradient(x, ids):
@@ -79,13 +79,13 @@ class Layers(nn.Module):
             nn.Conv2d(1, 4, (3, 2), padding=(1, 0), dilation=(1, 2)), nn.BatchNorm2d(4), nn.ReLU(inplace=True), nn.GroupNorm(2, 4),
             nn.Conv2d(4, 4, 1, groups=2, bias=False), nn.BatchNorm2d(4).eval(), nn.MaxPool2d(2), nn.AvgPool2d((1, 2), 1), nn.AdaptiveAvgPool2d(1),
         )
-        self.odd = nn.ModuleDict({'größer "als" @x;': nn.Conv1d(8, 2, 3, stride=2, padding=1), "int": nn.Linear(8, 8)})
+        self.odd = nn.ModuleDict({"größer als @x": nn.Conv1d(8, 2, 3, stride=2, padding=1), "int": nn.Linear(8, 8)})
         self.odd["int"].weight = self.words.weight
         self.odd["int"].bias.requires_grad_(False)
         self.register_buffer("average", torch.ones(8))
 
     def forward(self, x, ids):
-        x = memory = x * self.average + self.words(ids)
+        x = memory = x * (self.average + 1) + self.words(ids)
         self.average.mul_(0.5).add_(x.detach().mean((0, 1)))
         for pair in self.pairs:
             x, memory = pair(x, memory)
@@ -93,4 +93,4 @@ class Layers(nn.Module):
             x = x + second(first(x).tanh())
         states = [x := layer(x) for layer in self.kept]
         x = self.odd["int"](sum(states) + memory) * self.average
-        return self.images(x[:, None]).square().mean() + self.odd['größer "als" @x;'](x.mT).square().mean()
+        return self.images(x[:, None]).square().mean() + self.odd["größer als @x"](x.mT).square().mean()

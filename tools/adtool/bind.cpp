@@ -25,9 +25,10 @@ int run(const Invocation& invocation) {
   if (!library.getValue().ends_with(".so")) return wrong_usage("-o needs a file whose name ends in .so");
   VerifyOptions options;
   options.model = model_options.read(invocation.compiler_flags);
+  options.device = "cuda";  // the library may be copied to a machine with a GPU
   options.implementation.assign(implementation.begin(), implementation.end());
   edit::add_recorded_options(options.model, options.implementation);
-  bind(options, library.getValue());
+  build_library(options, library.getValue());
   return kSuccess;
 }
 

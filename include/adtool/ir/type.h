@@ -122,7 +122,9 @@ inline bool is_sequence(const Type* type) {
 
 // Whether a value has floating-point data of its own, outside fields marked AD_CONST.
 bool holds_reals(const Type* type);
-// The same, counting the memory that it points to. Only such a type has an adjoint type.
+// The same, counting those fields.
+bool holds_any_reals(const Type* type);
+// As holds_reals, counting the memory that it points to. Only such a type has an adjoint type.
 bool reaches_reals(const Type* type);
 // Whether a value has pointers to floating-point data, which its adjoint has to mirror.
 bool holds_real_pointers(const Type* type);

@@ -39,7 +39,8 @@ Verification verify(const VerifyOptions& options);
 // Writes a CMake project that holds the check, the model and the runtime. `folder` must be new or empty.
 void write_check_program(const VerifyOptions& options, const std::filesystem::path& folder);
 
-// Builds the shared library that Python's `adtool.load` opens. Only `model` and `implementation` count.
-void bind(const VerifyOptions& options, const std::filesystem::path& library);
+// Builds the shared library that Python's `adtool.load` opens. Only `model`, `implementation` and `device`
+// count.
+void build_library(const VerifyOptions& options, const std::filesystem::path& library);
 
 }  // namespace adtool
