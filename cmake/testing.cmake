@@ -13,6 +13,11 @@ function(adtool_mark_long)
   set_property(TEST ${ARGN} APPEND PROPERTY LABELS long)
 endfunction()
 
+# adtool_mark_exhaustive(NAME...), for tests that tools/test.sh runs only with --all.
+function(adtool_mark_exhaustive)
+  set_property(TEST ${ARGN} APPEND PROPERTY LABELS long exhaustive)
+endfunction()
+
 # adtool_add_test_program(NAME SOURCES file... [LIBRARIES target...]), a program that a test runs.
 function(adtool_add_test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")

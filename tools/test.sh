@@ -7,6 +7,7 @@ usage() {
   cat <<'END'
 usage: tools/test.sh [option]... [-- CMake option...]
   --long       also build the benchmarks, and run the tests that take long
+  --all        as --long, with the exhaustive tests of editing, tuning and the verifier too
   --strict     fail on a compiler warning, and when PyTorch is not to be had
   --published  also compare the published GPT-2 with transformers (downloads 550 MB)
   --llvm N     build against this version of LLVM, from 19 to 22, in build-llvmN/
@@ -22,7 +23,8 @@ options=()
 chosen=(--label-exclude long)
 while (($#)); do
   case $1 in
-    --long) chosen=() && long=ON ;;
+    --long) chosen=(--label-exclude exhaustive) && long=ON ;;
+    --all) chosen=() && long=ON ;;
     --strict) strict=ON ;;
     --published) published=ON ;;
     --llvm)

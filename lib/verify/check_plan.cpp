@@ -109,10 +109,7 @@ CheckPlan plan_check(const VerifyOptions& options, const fs::path& folder) {
   auto [plan, generated, implementation] = assemble(options, folder, "verify");
   plan.has_ranks = options.ranks > 0;
   if (plan.has_ranks && !plan.uses_tensors) throw std::runtime_error("--ranks needs a model with tensors");
-  if (plan.has_ranks) {
-    keep_chosen(options, generated);
-    llvm::append_range(plan.flags, mpi_flags(folder));
-  }
+  if (plan.has_ranks) llvm::append_range(plan.flags, mpi_flags(folder));
   // Before the plan points at the mirror, whose hooks the tape has no use for.
   const std::string tape_obstacle = plan.uses_tensors || !has_scalar_tape(generated.entry_points) ? ""
                                     : plan.launches_kernels ? "it launches kernels"

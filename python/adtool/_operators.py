@@ -31,16 +31,20 @@ class Operator:
         self._slots = [Slot(**each) for each in description["parameters"] if each["kind"] != "stream"]
         self._result = Slot(**description["result"])
         parameters = ", ".join(part for slot in self._slots for part in _schema_of(slot))
-        forward = torch.library.custom_op(f"{namespace}::{name}", self._forward, mutates_args=(), schema=f"({parameters}) -> Tensor[]")
+        forward = torch.library.custom_op(
+            f"{namespace}::{name}", self._forward, mutates_args=(), schema=f"({parameters}) -> Tensor[]"
+        )
         backward = torch.library.custom_op(
-            f"{namespace}::{name}_backward", self._backward, mutates_args=(),
+            f"{namespace}::{name}_backward",
+            self._backward,
+            mutates_args=(),
             schema=f"({parameters}, Tensor[] adtool_results, Tensor?[] adtool_seeds) -> Tensor[]",
         )
         forward.register_fake(self._fake_forward)
         backward.register_fake(self._fake_backward)
         forward.register_autograd(self._gradients, setup_context=self._save)
         self.op = getattr(getattr(torch.ops, namespace), name).default
-        """The registered operator. It takes `arguments(...)`, and its last result stands for the saved values."""
+        """It takes `arguments(...)`, and its last result stands for the saved values."""
         self._backward_op = getattr(getattr(torch.ops, namespace), f"{name}_backward").default
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -57,15 +61,28 @@ class Operator:
         flat: list[Any] = []
         for slot, value in zip(self._slots, given, strict=True):
             if slot.kind == "struct" and slot.written:
-                raise Error(f"{self._name} changes '{slot.name}', which an operator cannot; return the new values")
+                raise Error(
+                    f"{self._name} changes '{slot.name}', which an operator cannot; return the new values"
+                )
             if slot.kind == "struct":
                 leaves = flatten(slot.name, value)
                 flat.append([leaf for _, leaf in leaves if isinstance(leaf, torch.Tensor)])
-                flat.append("\n".join([name + ("" if isinstance(leaf, torch.Tensor) else f"={leaf}") for name, leaf in leaves]))
+                flat.append(
+                    "\n".join(
+                        [
+                            name + ("" if isinstance(leaf, torch.Tensor) else f"={leaf}")
+                            for name, leaf in leaves
+                        ]
+                    )
+                )
             elif slot.kind == "real" and slot.has_adjoint and not isinstance(value, torch.Tensor):
                 flat.append(torch.scalar_tensor(value, dtype=torch.float64))
             elif slot.kind == "memory" and slot.written and isinstance(value, tuple):
-                flat.append(torch.zeros((), dtype=getattr(torch, slot.dtype), device=devices[0] if devices else None).expand(value))
+                flat.append(
+                    torch.zeros(
+                        (), dtype=getattr(torch, slot.dtype), device=devices[0] if devices else None
+                    ).expand(value)
+                )
             else:
                 flat.append(value)
         return tuple(flat)
@@ -87,7 +104,11 @@ class Operator:
 
     def _varied(self, flat: Sequence[Any]) -> dict[str, torch.Tensor]:
         named = self._named(flat)
-        return {name: x for slot, name, x in named if slot.has_adjoint and isinstance(x, torch.Tensor) and x.is_floating_point()}
+        return {
+            name: x
+            for slot, name, x in named
+            if slot.has_adjoint and isinstance(x, torch.Tensor) and x.is_floating_point()
+        }
 
     def _forward(self, *flat: Any) -> list[torch.Tensor]:
         return [x for _, x in self._library.call(self._index, Request.FORWARD, self._values(flat))]
@@ -96,7 +117,10 @@ class Operator:
         *flat, results, seeds = everything
         values = self._values(flat) | {f"#{i}": seed for i, seed in enumerate(seeds) if seed is not None}
         found = dict(self._library.call(self._index, Request.BACKWARD, values, results[-1].data_ptr()))
-        return [found[name].reshape(x.shape).to(x) if name in found else x.new_zeros(x.shape) for name, x in self._varied(flat).items()]
+        return [
+            found[name].reshape(x.shape).to(x) if name in found else x.new_zeros(x.shape)
+            for name, x in self._varied(flat).items()
+        ]
 
     def _fake_forward(self, *flat: Any) -> list[torch.Tensor]:
         values = self._values(flat)
@@ -104,7 +128,11 @@ class Operator:
         if self._result.kind not in ("nothing", "real") or any(slot.kind != "memory" for slot in written):
             return [x for _, x in self._library.call(self._index, Request.SHAPES, values)]
         number = [torch.empty((), dtype=getattr(torch, self._result.dtype))] * (self._result.kind == "real")
-        arrays = [x.new_empty(x.shape, dtype=getattr(torch, slot.dtype)) for slot in written if isinstance(x := values[slot.name], torch.Tensor)]
+        arrays = [
+            x.new_empty(x.shape, dtype=getattr(torch, slot.dtype))
+            for slot in written
+            if isinstance(x := values[slot.name], torch.Tensor)
+        ]
         return [*number, *arrays, torch.empty(1, dtype=torch.int64)]
 
     def _fake_backward(self, *everything: Any) -> list[torch.Tensor]:
@@ -118,11 +146,24 @@ class Operator:
 
     def _gradients(self, ctx: Any, seeds: list[torch.Tensor | None]) -> tuple[Any, ...]:
         saved = iter(ctx.saved_tensors)
-        flat, results = torch.utils._pytree.tree_unflatten([next(saved) if leaf is None else leaf for leaf in ctx.others], ctx.tree)
-        real_seeds = [seed if result.is_floating_point() else None for seed, result in zip(seeds, results, strict=True)]
+        flat, results = torch.utils._pytree.tree_unflatten(
+            [next(saved) if leaf is None else leaf for leaf in ctx.others], ctx.tree
+        )
+        real_seeds = [
+            seed if result.is_floating_point() else None for seed, result in zip(seeds, results, strict=True)
+        ]
         gradients = dict(zip(self._varied(flat), self._backward_op(*flat, results, real_seeds), strict=True))
-        ordered = iter([gradients.get(name) for name, x in self._values(flat).items() if isinstance(x, torch.Tensor)])
-        return tuple([next(ordered) for _ in x] if isinstance(x, list) else next(ordered) if isinstance(x, torch.Tensor) else None for x in flat)
+        ordered = iter(
+            [gradients.get(name) for name, x in self._values(flat).items() if isinstance(x, torch.Tensor)]
+        )
+        return tuple(
+            [next(ordered) for _ in x]
+            if isinstance(x, list)
+            else next(ordered)
+            if isinstance(x, torch.Tensor)
+            else None
+            for x in flat
+        )
 
 
 class Operators:
@@ -132,7 +173,13 @@ class Operators:
         whole = [re.sub(r"\W+", "_", each["name"]) for each in library.functions]
         last = [re.sub(r"\W+", "_", each["name"].split("::")[-1]) for each in library.functions]
         for index, name in enumerate(last):
-            free = name if last.count(name) == 1 else whole[index] if whole.count(whole[index]) == 1 else f"{whole[index]}_{index}"
+            free = (
+                name
+                if last.count(name) == 1
+                else whole[index]
+                if whole.count(whole[index]) == 1
+                else f"{whole[index]}_{index}"
+            )
             setattr(self, free, Operator(library, index, namespace, free))
 
     def __getattr__(self, name: str) -> Operator:

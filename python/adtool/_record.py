@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from safetensors.torch import save_file
+from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_map_only
 
 from adtool._tree import flatten, state_of
@@ -17,20 +18,48 @@ from adtool._tree import flatten, state_of
 Tensors = dict[str, torch.Tensor]
 
 
-def _named_arguments(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+class _InFloat64(TorchFunctionMode):
+    """Models convert to float32 where they want precision, which would hide the rounding error just there."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        args, kwargs = tree_map_only(
+            torch.dtype, lambda each: torch.float64 if each.is_floating_point else each, (args, kwargs or {})
+        )
+        return (torch.Tensor.double if func is torch.Tensor.float else func)(*args, **kwargs)
+
+
+def _named_arguments(
+    function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> dict[str, Any]:
     try:
-        parameters = inspect.signature(function.forward if isinstance(function, torch.nn.Module) else function).parameters
-        names = [each.name for each in parameters.values() if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
+        parameters = inspect.signature(
+            function.forward if isinstance(function, torch.nn.Module) else function
+        ).parameters
+        names = [
+            each.name
+            for each in parameters.values()
+            if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)
+        ]
     except ValueError:
         names = []
     return {names[i] if i < len(names) else f"argument_{i}": value for i, value in enumerate(args)} | kwargs
 
 
-def _run(function: Callable[..., Any], arguments: dict[str, Any], positional: int, seeds: Tensors, dtype: torch.dtype | None) -> Tensors:
+def _run(
+    function: Callable[..., Any],
+    arguments: dict[str, Any],
+    positional: int,
+    seeds: Tensors,
+    dtype: torch.dtype | None,
+) -> Tensors:
     """Works on copies. The first run draws the seeds."""
 
     def prepared(x: torch.Tensor) -> torch.Tensor:
-        return x.detach().to(dtype or x.dtype, copy=True).requires_grad_() if x.is_floating_point() else x.clone()
+        return (
+            x.detach().to(dtype or x.dtype, copy=True).requires_grad_()
+            if x.is_floating_point()
+            else x.clone()
+        )
 
     def copied(module: torch.nn.Module) -> torch.nn.Module:
         return copy.deepcopy(module).to(dtype) if dtype else copy.deepcopy(module)
@@ -43,7 +72,9 @@ def _run(function: Callable[..., Any], arguments: dict[str, Any], positional: in
         leaves += flatten("state", state_of(module))
         buffers = lambda: dict(module.named_buffers())  # noqa: E731
     tensors = {
-        name: value if isinstance(value, torch.Tensor) else torch.tensor(value, dtype=torch.float64 if isinstance(value, float) else torch.int64)
+        name: value
+        if isinstance(value, torch.Tensor)
+        else torch.tensor(value, dtype=torch.float64 if isinstance(value, float) else torch.int64)
         for name, value in leaves
         if isinstance(value, (torch.Tensor, int, float))
     }
@@ -60,20 +91,26 @@ def _run(function: Callable[..., Any], arguments: dict[str, Any], positional: in
         raise ValueError("no output depends on a floating-point input or parameter")
     generator = torch.Generator().manual_seed(0)
     for name, x in varied.items():
-        seeds.setdefault(name, (torch.ones(()) if has_loss else torch.randn(x.shape, generator=generator)).to(x))
+        seeds.setdefault(
+            name, (torch.ones(()) if has_loss else torch.randn(x.shape, generator=generator)).to(x)
+        )
     given = [seeds[name].to(x) for name, x in varied.items()]
-    gradients = torch.autograd.grad(list(varied.values()), list(sources.values()), given, materialize_grads=True)
+    gradients = torch.autograd.grad(
+        list(varied.values()), list(sources.values()), given, materialize_grads=True
+    )
     tensors |= {f"gradient.{name}": gradient for name, gradient in zip(sources, gradients, strict=True)}
     tensors |= {f"output.{i}": x for i, x in enumerate(outputs)}
-    tensors |= {f"after.{name}": x for name, x in buffers().items() if not torch.equal(x, tensors[f"state.{name}"])}
+    tensors |= {
+        f"after.{name}": x for name, x in buffers().items() if not torch.equal(x, tensors[f"state.{name}"])
+    }
     return {name: x.detach().cpu() for name, x in tensors.items()}
 
 
 def record(path: str | os.PathLike[str], function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
     """Calls `function(*args, **kwargs)`, and writes its inputs, weights, outputs and gradients to `path`.
 
-    If the first output is a single number, that is differentiated; otherwise all are, with random seeds. A module
-    and the arguments stay as they are.
+    If the first output is a single number, that is differentiated; otherwise all are, with random seeds.
+    A module and the arguments stay as they are.
     """
     arguments = _named_arguments(function, args, kwargs)
     seeds: Tensors = {}
@@ -81,11 +118,14 @@ def record(path: str | os.PathLike[str], function: Callable[..., Any], /, *args:
     again = _run(function, arguments, len(args), seeds, None)
     results = [name for name in tensors if name.startswith(("output.", "gradient.", "after."))]
     outputs = [name for name in results if name.startswith("output.")]
-    if not all(torch.allclose(tensors[name], again[name], rtol=1e-3, atol=1e-5, equal_nan=True) for name in outputs):
+    if not all(
+        torch.allclose(tensors[name], again[name], rtol=1e-3, atol=1e-5, equal_nan=True) for name in outputs
+    ):
         raise ValueError("two calls give different outputs; turn dropout and other random numbers off")
     del again
     try:
-        precise = _run(function, arguments, len(args), seeds, torch.float64)
+        with _InFloat64():
+            precise = _run(function, arguments, len(args), seeds, torch.float64)
     except RuntimeError:
         precise = {}  # it insists on its own types, so its rounding error stays unknown
     for name in results:
@@ -94,7 +134,9 @@ def record(path: str | os.PathLike[str], function: Callable[..., Any], /, *args:
     metadata = {"adtool.record": "1", "inputs": "\n".join(arguments), "torch": str(torch.__version__)}
     if isinstance(function, torch.nn.Module):
         metadata["module"] = type(function).__name__
-    own = {name: x.cpu().clone(memory_format=torch.contiguous_format) for name, x in (tensors | seeds).items()}
+    own = {
+        name: x.cpu().clone(memory_format=torch.contiguous_format) for name, x in (tensors | seeds).items()
+    }
     with tempfile.TemporaryDirectory(dir=Path(path).parent) as folder:
         save_file(own, Path(folder) / "record", metadata)
         (Path(folder) / "record").replace(path)

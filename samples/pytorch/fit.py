@@ -1,10 +1,9 @@
-"""Learns the stiffness of springs from where they end up, with C++ inside a PyTorch loop: fit.py springs.so"""
+"""Learns the stiffness of springs from where they end up, with C++ in a PyTorch loop: fit.py springs.so"""
 
 import sys
 
-import torch
-
 import adtool
+import torch
 
 
 def fit(library: str, steps: int = 200) -> float:

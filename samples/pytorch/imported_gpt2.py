@@ -1,6 +1,6 @@
-"""Times GPT-2 as imported from transformers beside samples/gpt2, both optimised and called as PyTorch operators.
+"""Times GPT-2 as imported from transformers beside samples/gpt2, both optimised and bound.
 
-imported_gpt2.py FOLDER builds the two libraries there with the `adtool` on the path, unless they are there already.
+imported_gpt2.py FOLDER builds the two libraries there with the `adtool` on the path, if they are missing.
 """
 
 import statistics
@@ -11,10 +11,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import adtool
 import torch
 import transformers
-
-import adtool
 
 SAMPLE = Path(__file__).resolve().parent.parent / "gpt2/gpt2.h"
 
@@ -42,7 +41,10 @@ def main(folder: Path) -> None:
     ids = torch.randint(50257, (16, 1024) if is_on_gpu else (2, 256), device=device)
     targets = torch.nn.functional.pad(ids[:, 1:], (0, 1), value=-100)
     # The sample keeps its matrices as nn.Linear does.
-    weights = {name: (x.t() if ".c_" in name else x).detach().contiguous().requires_grad_() for name, x in model.transformer.named_parameters()}
+    weights = {
+        name: (x.t() if ".c_" in name else x).detach().contiguous().requires_grad_()
+        for name, x in model.transformer.named_parameters()
+    }
     imported, sample = (adtool.load(folder / f"{name}.so").loss for name in ("imported", "sample"))
     steps: dict[str, tuple[Callable[[], torch.Tensor], list[Any]]] = {
         "imported": (lambda: imported(model, ids, ids), list(model.parameters())),

@@ -2,7 +2,6 @@
 #define DOCTEST_CONFIG_IMPLEMENT
 #include <ad/ad.h>
 #include <ad/mpi.h>
-#include <ad/tape.h>
 #include <doctest/doctest.h>
 
 #include <cstdlib>
@@ -72,6 +71,14 @@ TEST_CASE("an early sum is not used once its gradient has changed") {
   CHECK(equal(d.first, ad::full({4}, world_size())));
   CHECK(equal(d.second, ad::full({4}, 2 * world_size())));
   CHECK(traffic().early_bytes - before.early_bytes == 16);
+}
+
+TEST_CASE("a stored checkpoint of version 1 opens") {
+  if (world_size() > 1) return;
+  const ad::StateDict saved = load_checkpoint(AD_TEST_FORMATS "/1").value();
+  CHECK(to_vector(saved.at("w.weight")) == std::vector{1.5, -2.0});
+  CHECK(saved.at("step").item() == 7);
+  CHECK_FALSE(load_checkpoint(AD_TEST_FORMATS));
 }
 
 TEST_CASE("ranks that disagree all throw, and can go on") {

@@ -29,7 +29,8 @@ class Jobs(unittest.TestCase):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
     def test_collectives(self):
-        require(job(3, ON_EACH_RANK))
+        for ranks in (1, 3):
+            require(job(ranks, ON_EACH_RANK))
 
     def test_training_follows_one_process(self):
         alone = losses(require(job(1, TRAIN, "data", "small", "cpu", 8)))
@@ -52,26 +53,53 @@ class Jobs(unittest.TestCase):
         source = self.folder / "parallel.ad.cpp"
         text = source.read_text()
         rule = re.search(r"[\w:]*all_reduce_backward\((.*?), (d_mlp_part)\);", text, re.S)
-        edits = {"missing": f"ad::accumulate({rule[2]}, {rule[1]});", "doubled": f"all_reduce_backward(all_reduce({rule[1]}), {rule[2]});"}
+        edits = {
+            "missing": f"ad::accumulate({rule[2]}, {rule[1]});",
+            "doubled": f"all_reduce_backward(all_reduce({rule[1]}), {rule[2]});",
+        }
         for name, edit in edits.items():
             with self.subTest(name):
-                source.write_text(text.replace(rule[0], re.sub(r"\ball_reduce", "ad::distributed::all_reduce", edit)))
+                source.write_text(
+                    text.replace(rule[0], re.sub(r"\ball_reduce", "ad::distributed::all_reduce", edit))
+                )
                 done = adtool("verify", MODEL, "--function", "tensor_loss", "--impl", source, "--ranks", 2)
                 self.assertEqual(done.returncode, 1, done.stderr)
                 self.assertRegex(done.stdout, r"d_w.h.1.mlp.c_fc.weight .* different")
         model = self.folder / "parallel.h"
-        model.write_text(MODEL.read_text().replace("../gpt2", str(ROOT / "samples/gpt2")).replace("all_reduce(mlp_part)", "mlp_part"))
-        self.assertRegex(adtool("verify", model, "--function", "tensor_loss", "--ranks", 2).stdout, r"result .* different")
+        model.write_text(
+            MODEL.read_text()
+            .replace("../gpt2", str(ROOT / "samples/gpt2"))
+            .replace("all_reduce(mlp_part)", "mlp_part")
+        )
+        self.assertRegex(
+            adtool("verify", model, "--function", "tensor_loss", "--ranks", 2).stdout, r"result .* different"
+        )
 
     def interrupted(self, number, steps, seconds):
         """Sends the signal to one rank after step 3. Returns the job's output."""
-        command = ["mpirun", "-n", "2", TRAIN, "tensor", "small", "cpu", str(steps), str(self.folder / "saved")]
+        command = [
+            "mpirun",
+            "-n",
+            "2",
+            TRAIN,
+            "tensor",
+            "small",
+            "cpu",
+            str(steps),
+            str(self.folder / "saved"),
+        ]
         environment = os.environ | {"AD_TIMEOUT": str(seconds)}
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=environment) as started:
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=environment
+        ) as started:
             output = ""
             while "step 3 " not in output:
                 output += next(started.stdout)
-            ranks = [pid for task in Path(f"/proc/{started.pid}/task").iterdir() for pid in (task / "children").read_text().split()]
+            ranks = [
+                pid
+                for task in Path(f"/proc/{started.pid}/task").iterdir()
+                for pid in (task / "children").read_text().split()
+            ]
             os.kill(int(ranks[-1]), number)
             output += started.communicate(timeout=120)[0]
         self.assertNotEqual(started.returncode, 0)
@@ -83,8 +111,13 @@ class Jobs(unittest.TestCase):
         steps = max(losses(output)) + 5
         resumed = losses(require(job(2, TRAIN, "tensor", "small", "cpu", steps, self.folder / "saved")))
         self.assertGreaterEqual(min(resumed), 3)
-        self.assertEqual(losses(output) | resumed, losses(require(job(2, TRAIN, "tensor", "small", "cpu", steps))))
-        self.assertIn("a checkpoint of 2 ranks, and there are 1", job(1, TRAIN, "tensor", "small", "cpu", 1, self.folder / "saved").stderr)
+        self.assertEqual(
+            losses(output) | resumed, losses(require(job(2, TRAIN, "tensor", "small", "cpu", steps)))
+        )
+        self.assertIn(
+            "a checkpoint of 2 ranks, and there are 1",
+            job(1, TRAIN, "tensor", "small", "cpu", 1, self.folder / "saved").stderr,
+        )
 
     def test_a_rank_that_stops_ends_the_job(self):
         self.assertIn("has waited 3 s for the others", self.interrupted(signal.SIGSTOP, 10**6, 3))

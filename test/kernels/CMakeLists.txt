@@ -46,3 +46,4 @@ adtool_add_compiler_test(kernels.random random_kernels.py $<TARGET_FILE:cuda_emu
 list(JOIN CUDAToolkit_INCLUDE_DIRS ":" toolkit)
 set_property(TEST compiler.kernels.random APPEND PROPERTY ENVIRONMENT
   "EMULATOR_INCLUDES=${CMAKE_CURRENT_BINARY_DIR}/emulated:${toolkit}")
+adtool_mark_long(compiler.kernels.commands)

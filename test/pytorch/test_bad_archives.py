@@ -52,7 +52,9 @@ class BadArchives(unittest.TestCase):
     def setUpClass(cls):
         cls.folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
         cls.good, cls.bad, cls.out = (cls.folder / name for name in ("good.pt2", "bad.pt2", "out"))
-        torch.export.save(torch.export.export(zoo.Layers(), (torch.randn(3, 6, 8), torch.ones(3, 6).long())), cls.good)
+        torch.export.save(
+            torch.export.export(zoo.Layers(), (torch.randn(3, 6, 8), torch.ones(3, 6).long())), cls.good
+        )
 
     def assert_refused(self, *phrases):
         done = adtool("import", self.bad, "-o", self.out)
@@ -69,7 +71,12 @@ class BadArchives(unittest.TestCase):
     def test_all_unsupported_operators_come_at_once(self):
         module = torch.nn.Sequential(torch.nn.PReLU(), Spectrum(), torch.nn.ReflectionPad1d(1))
         torch.export.save(torch.export.export(module, (torch.randn(2, 4),)), self.bad)
-        self.assert_refused("aten.prelu.default, in 0 (PReLU)", "aten.sort.default, in 1 (Spectrum)", "aten.fft_rfft", "other than 'constant', in 2")
+        self.assert_refused(
+            "aten.prelu.default, in 0 (PReLU)",
+            "aten.sort.default, in 1 (Spectrum)",
+            "aten.fft_rfft",
+            "other than 'constant', in 2",
+        )
 
     def test_a_view_of_what_has_changed(self):
         torch.export.save(torch.export.export(StaleView(), (torch.randn(2, 4),)), self.bad)
@@ -103,7 +110,9 @@ class BadArchives(unittest.TestCase):
     def test_other_versions_and_pickles(self):
         self.change("model.json", lambda data: data.replace(b'"major": 8', b'"major": 9'))
         self.assert_refused("its schema has version 9.", "adtool knows version 8")
-        self.change("weights_config.json", lambda data: data.replace(b'"use_pickle": false', b'"use_pickle": true'))
+        self.change(
+            "weights_config.json", lambda data: data.replace(b'"use_pickle": false', b'"use_pickle": true')
+        )
         self.assert_refused("never unpickles")
         torch.save(torch.ones(1), self.bad)
         self.assert_refused("never unpickles")

@@ -13,19 +13,28 @@ import needs  # noqa: F401
 import torch
 import transformers
 import zoo
+from adtool import record
 from harness import adtool, require
 from torch.export import Dim
 
-from adtool import record
-
 IS_PUBLISHED = "--published" in sys.argv
-TEXT = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 4, "vocab_size": 50, "intermediate_size": 24}
+TEXT = {
+    "hidden_size": 16,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "vocab_size": 50,
+    "intermediate_size": 24,
+}
 MODELS = {
     "gpt2": ("CausalLM", "openai-community/gpt2", TEXT | {"bos_token_id": 0, "eos_token_id": 0}),
     "llama": ("CausalLM", "HuggingFaceTB/SmolLM2-135M-Instruct", TEXT | {"num_key_value_heads": 2}),
     "bert": ("MaskedLM", "google-bert/bert-base-uncased", TEXT),
     "vit": ("ImageClassification", "google/vit-base-patch16-224", TEXT | {"image_size": 32}),
-    "resnet": ("ImageClassification", "microsoft/resnet-18", {"embedding_size": 4, "hidden_sizes": [4, 8], "depths": [2, 2], "layer_type": "basic"}),
+    "resnet": (
+        "ImageClassification",
+        "microsoft/resnet-18",
+        {"embedding_size": 4, "hidden_sizes": [4, 8], "depths": [2, 2], "layer_type": "basic"},
+    ),
 }
 
 
@@ -61,7 +70,10 @@ class Import(unittest.TestCase):
         self.model = self.folder / "model.h"
 
     def imported(self, module, inputs, decomposes=False):
-        shapes = {name: dict.fromkeys(range(1 if x.dim() in (1, 4) else 2), Dim.DYNAMIC) for name, x in inputs.items()}
+        shapes = {
+            name: dict.fromkeys(range(1 if x.dim() in (1, 4) else 2), Dim.DYNAMIC)
+            for name, x in inputs.items()
+        }
         program = torch.export.export(module, (), inputs, dynamic_shapes=shapes)
         torch.export.save(program.run_decompositions() if decomposes else program, self.folder / "model.pt2")
         require(adtool("import", self.folder / "model.pt2", "-o", self.folder, "--force"))
@@ -100,8 +112,12 @@ class Import(unittest.TestCase):
         self.assertEqual(report["verdict"], "different")
 
     def test_dropout_takes_a_seed(self):
-        module = torch.nn.Sequential(*(torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.Dropout()) for _ in range(3)))
-        self.assertRegex(self.imported(module, {"input": torch.randn(2, 5, 8)}), r"dropout\(\w+, 0.5, seed\+\+\)")
+        module = torch.nn.Sequential(
+            *(torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.Dropout()) for _ in range(3))
+        )
+        self.assertRegex(
+            self.imported(module, {"input": torch.randn(2, 5, 8)}), r"dropout\(\w+, 0.5, seed\+\+\)"
+        )
         require(adtool("generate", self.model, "-o", self.folder))
         with self.assertRaisesRegex(ValueError, "turn dropout"):
             record(self.folder / "record", module, torch.randn(2, 8))
@@ -116,7 +132,12 @@ class Import(unittest.TestCase):
                     self.assertIn(".is_causal = true", text)
                     self.assertIn("gelu(" if kind == "gpt2" else "rms_norm(", text)
                     self.assertLess(text.count("\n"), 200)
-                self.assert_matches(module, library_inputs(kind, 3, 17), *["--optimize"] * (kind == "gpt2"))
+                report = self.assert_matches(
+                    module, library_inputs(kind, 3, 17), *["--optimize"] * (kind == "gpt2")
+                )
+                gradients = report["checks"][0]["gradients"]
+                rough = [each["name"] for each in gradients if "own rounding" in json.dumps(each)]
+                print(f"{kind}: {len(gradients)} gradients; beyond 1e-4: {rough}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Libraries of `adtool bind` as PyTorch's operators. ADTOOL_LIBRARIES names a folder that keeps them, or has them."""
+"""Libraries of `adtool bind` as PyTorch's operators. ADTOOL_LIBRARIES names a folder to keep them in."""
 
 import os
 import shutil
@@ -10,9 +10,8 @@ from pathlib import Path
 import needs  # noqa: F401
 import torch
 import torch.nn.functional as F
-from harness import ROOT, adtool, require
-
 from adtool import Error, load, record
+from harness import ROOT, adtool, require
 
 SAMPLES = ROOT / "samples/pytorch"
 TEMPORARY = tempfile.TemporaryDirectory()
@@ -43,13 +42,17 @@ class Operators(unittest.TestCase):
     def assert_compiles(self, function, *leaves):
         expected = function()
         actual = torch.compile(function, fullgraph=True, backend=BACKEND)()
-        torch.testing.assert_close((actual, torch.autograd.grad(actual, leaves)), (expected, torch.autograd.grad(expected, leaves)))
+        torch.testing.assert_close(
+            (actual, torch.autograd.grad(actual, leaves)), (expected, torch.autograd.grad(expected, leaves))
+        )
 
     def test_a_simulation(self):
         swing = load(library(SAMPLES / "springs.h")).swing
         start, stiffness = drawn(8), drawn(4)
         self.check(swing, drawn(4), stiffness, drawn(), 7)
-        self.assert_compiles(lambda: swing(start[::2], stiffness * 2, 0.1, steps=5)[1].sin().sum(), start, stiffness)
+        self.assert_compiles(
+            lambda: swing(start[::2], stiffness * 2, 0.1, steps=5)[1].sin().sum(), start, stiffness
+        )
         with self.assertRaisesRegex(Error, "swing: each mass needs one spring"):
             swing(start, stiffness, 0.1, 5)
         with self.assertRaisesRegex(Error, "'position' must be float64 on cpu"):
@@ -71,7 +74,9 @@ class Operators(unittest.TestCase):
 
         record(FOLDER / "swing.safetensors", swing, drawn(5), drawn(5), drawn(), 9)
         if "ADTOOL_LIBRARIES" not in os.environ:
-            report = require(adtool("verify", SAMPLES / "springs.h", "--against", FOLDER / "swing.safetensors"))
+            report = require(
+                adtool("verify", SAMPLES / "springs.h", "--against", FOLDER / "swing.safetensors")
+            )
             self.assertRegex(report, r"d_damping +float64 +numeric")
 
     def test_a_tensor_model(self):
@@ -91,7 +96,10 @@ class Operators(unittest.TestCase):
         self.assertNotEqual(same.data_ptr(), x.data_ptr())
         torch.testing.assert_close((ours, same), (twin(), x))
         for _ in range(2):
-            torch.testing.assert_close(torch.autograd.grad(ours.sum(), leaves, retain_graph=True), torch.autograd.grad(twin().sum(), leaves))
+            torch.testing.assert_close(
+                torch.autograd.grad(ours.sum(), leaves, retain_graph=True),
+                torch.autograd.grad(twin().sum(), leaves),
+            )
         torch.library.opcheck(operators.stack.op, operators.stack.arguments(w, x))
         self.assert_compiles(lambda: operators.stack(w, x * 2)[0].square().sum(), *leaves)
 

@@ -24,28 +24,112 @@ def without_gradient(x, ids):
 def masked_attention(x, ids):
     q = x.unflatten(-1, (2, 4)).transpose(1, 2)
     steps = torch.arange(x.size(1))
-    masks = [steps[:, None] >= steps, steps[:, None] + 1 >= steps, steps[:, None] <= steps, (ids > 0)[:, None, None] | (steps == 0)]
+    masks = [
+        steps[:, None] >= steps,
+        steps[:, None] + 1 >= steps,
+        steps[:, None] <= steps,
+        (ids > 0)[:, None, None] | (steps == 0),
+    ]
     return sum(F.scaled_dot_product_attention(q, q * i, q.sin(), mask) for i, mask in enumerate(masks, 1))
 
 
 # x is [batch, length, 8], and ids [batch, length] with values below 8.
 FUNCTIONS = [
     lambda x, ids: 2 - x * (x - 1) / (x.square() + 2) - (x - (-x).exp()) + torch.add(x, x.cos(), alpha=3),
-    lambda x, ids: x.expm1() + x.abs().log1p() + (x.abs() + 1).log().sqrt() + (x * x + 1).rsqrt() + x.erf() + x.floor() * x.sign(),
-    lambda x, ids: 2**x + (x.abs() + 1) ** x + 1 / (x**2 + 1) + torch.max(x, x.flip(1) - 0.1) + x.clamp(-0.5, 0.5) + x.clamp(min=0.1),
-    lambda x, ids: F.gelu(x) + F.gelu(x, approximate="tanh") + F.silu(x) + F.elu(x, 2) + F.leaky_relu(x, 0.3) + F.softplus(x, 2),
-    lambda x, ids: F.relu6(4 * x) + F.hardswish(3 * x) + F.hardsigmoid(3 * x) + F.hardtanh(x) + F.mish(x) + F.logsigmoid(x) + x.sigmoid(),
-    lambda x, ids: torch.where((x > 0) & ~(x > 1) | (ids == 2)[..., None], x, 0.25) + torch.where(x <= 0, 1.0, 2.0) + x.masked_fill(x < 0, float("-inf")).exp(),
-    lambda x, ids: x.sum((0, 1)) + x.mean() + x.var(1).sum(0) + x.std((0, 1), unbiased=False) + x.logsumexp(1)[0] + x.max() + x.min(1).values[-1],
-    lambda x, ids: F.normalize(x, dim=-1) + x.norm(1, -1, keepdim=True) + x.softmax(1) + x.log_softmax(-1) + F.rms_norm(x, (8,)) + F.layer_norm(x, (8,), eps=0.1),
-    lambda x, ids: x.cumsum(1) + x.roll((1, -3), (1, 2)) + F.pad(x, (1, -1, 2, 0), value=0.5)[:, 1:-1] + x.diff(dim=1, prepend=x[:, :1] * 2),
-    lambda x, ids: torch.stack(x.unbind(-1)[::-1], 0).permute(1, 2, 0) + torch.cat(x.split([3, 5], -1)[::-1], -1) + torch.cat(x.chunk(2, -1)[::-1], 2),
+    lambda x, ids: (
+        x.expm1()
+        + x.abs().log1p()
+        + (x.abs() + 1).log().sqrt()
+        + (x * x + 1).rsqrt()
+        + x.erf()
+        + x.floor() * x.sign()
+    ),
+    lambda x, ids: (
+        2**x
+        + (x.abs() + 1) ** x
+        + 1 / (x**2 + 1)
+        + torch.max(x, x.flip(1) - 0.1)
+        + x.clamp(-0.5, 0.5)
+        + x.clamp(min=0.1)
+    ),
+    lambda x, ids: (
+        F.gelu(x)
+        + F.gelu(x, approximate="tanh")
+        + F.silu(x)
+        + F.elu(x, 2)
+        + F.leaky_relu(x, 0.3)
+        + F.softplus(x, 2)
+    ),
+    lambda x, ids: (
+        F.relu6(4 * x)
+        + F.hardswish(3 * x)
+        + F.hardsigmoid(3 * x)
+        + F.hardtanh(x)
+        + F.mish(x)
+        + F.logsigmoid(x)
+        + x.sigmoid()
+    ),
+    lambda x, ids: (
+        torch.where((x > 0) & ~(x > 1) | (ids == 2)[..., None], x, 0.25)
+        + torch.where(x <= 0, 1.0, 2.0)
+        + x.masked_fill(x < 0, float("-inf")).exp()
+    ),
+    lambda x, ids: (
+        x.sum((0, 1))
+        + x.mean()
+        + x.var(1).sum(0)
+        + x.std((0, 1), unbiased=False)
+        + x.logsumexp(1)[0]
+        + x.max()
+        + x.min(1).values[-1]
+    ),
+    lambda x, ids: (
+        F.normalize(x, dim=-1)
+        + x.norm(1, -1, keepdim=True)
+        + x.softmax(1)
+        + x.log_softmax(-1)
+        + F.rms_norm(x, (8,))
+        + F.layer_norm(x, (8,), eps=0.1)
+    ),
+    lambda x, ids: (
+        x.cumsum(1)
+        + x.roll((1, -3), (1, 2))
+        + F.pad(x, (1, -1, 2, 0), value=0.5)[:, 1:-1]
+        + x.diff(dim=1, prepend=x[:, :1] * 2)
+    ),
+    lambda x, ids: (
+        torch.stack(x.unbind(-1)[::-1], 0).permute(1, 2, 0)
+        + torch.cat(x.split([3, 5], -1)[::-1], -1)
+        + torch.cat(x.chunk(2, -1)[::-1], 2)
+    ),
     lambda x, ids: x.repeat(2, 1, 3)[..., ::5].reshape(-1, 5).t() / x.size(1) ** 0.5,
-    lambda x, ids: x[torch.arange(x.size(0))[:, None], -(ids > 3).long()] + x[:, :, ids[0, :1]] + x.gather(2, ids[..., None]),
-    lambda x, ids: (x @ x.mT).tril(-1) + torch.baddbmm(x[..., :1], x, x.transpose(1, 2), alpha=0.5, beta=2) + torch.eye(x.size(1)),
-    lambda x, ids: x * (ids * 0.5 + ids // 3 + (ids != 1).cumsum(1))[..., None] + torch.arange(0, 2, 0.25) + torch.tensor([1.0, 2.0]).repeat(4),
-    lambda x, ids: F.cross_entropy(x.mT, ids, ignore_index=3, reduction="none") + F.nll_loss(x.flatten(0, 1), ids.flatten(), ignore_index=1),
-    lambda x, ids: x[0] * (F.mse_loss(x, x.sin()) + F.l1_loss(x, x.cos(), reduction="sum") + F.binary_cross_entropy_with_logits(x, x.flip(0).sigmoid())),
+    lambda x, ids: (
+        x[torch.arange(x.size(0))[:, None], -(ids > 3).long()]
+        + x[:, :, ids[0, :1]]
+        + x.gather(2, ids[..., None])
+    ),
+    lambda x, ids: (
+        (x @ x.mT).tril(-1)
+        + torch.baddbmm(x[..., :1], x, x.transpose(1, 2), alpha=0.5, beta=2)
+        + torch.eye(x.size(1))
+    ),
+    lambda x, ids: (
+        x * (ids * 0.5 + ids // 3 + (ids != 1).cumsum(1))[..., None]
+        + torch.arange(0, 2, 0.25)
+        + torch.tensor([1.0, 2.0]).repeat(4)
+    ),
+    lambda x, ids: (
+        F.cross_entropy(x.mT, ids, ignore_index=3, reduction="none")
+        + F.nll_loss(x.flatten(0, 1), ids.flatten(), ignore_index=1)
+    ),
+    lambda x, ids: (
+        x[0]
+        * (
+            F.mse_loss(x, x.sin())
+            + F.l1_loss(x, x.cos(), reduction="sum")
+            + F.binary_cross_entropy_with_logits(x, x.flip(0).sigmoid())
+        )
+    ),
     in_place,
     without_gradient,
     masked_attention,
@@ -76,10 +160,19 @@ class Layers(nn.Module):
         self.first, self.second = (nn.ModuleList(nn.Linear(8, 8) for _ in range(4)) for _ in range(2))
         self.kept = nn.ModuleList(nn.Linear(8, 8) for _ in range(3))
         self.images = nn.Sequential(
-            nn.Conv2d(1, 4, (3, 2), padding=(1, 0), dilation=(1, 2)), nn.BatchNorm2d(4), nn.ReLU(inplace=True), nn.GroupNorm(2, 4),
-            nn.Conv2d(4, 4, 1, groups=2, bias=False), nn.BatchNorm2d(4).eval(), nn.MaxPool2d(2), nn.AvgPool2d((1, 2), 1), nn.AdaptiveAvgPool2d(1),
+            nn.Conv2d(1, 4, (3, 2), padding=(1, 0), dilation=(1, 2)),
+            nn.BatchNorm2d(4),
+            nn.ReLU(inplace=True),
+            nn.GroupNorm(2, 4),
+            nn.Conv2d(4, 4, 1, groups=2, bias=False),
+            nn.BatchNorm2d(4).eval(),
+            nn.MaxPool2d(2),
+            nn.AvgPool2d((1, 2), 1),
+            nn.AdaptiveAvgPool2d(1),
         )
-        self.odd = nn.ModuleDict({"größer als @x": nn.Conv1d(8, 2, 3, stride=2, padding=1), "int": nn.Linear(8, 8)})
+        self.odd = nn.ModuleDict(
+            {"größer als @x": nn.Conv1d(8, 2, 3, stride=2, padding=1), "int": nn.Linear(8, 8)}
+        )
         self.odd["int"].weight = self.words.weight
         self.odd["int"].bias.requires_grad_(False)
         self.register_buffer("average", torch.ones(8))
