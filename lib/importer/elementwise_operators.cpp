@@ -1,4 +1,5 @@
 // Arithmetic, comparisons, activations and reductions.
+#include "adtool/ir/text.h"
 #include "importer/operators.h"
 
 namespace adtool::importer {
@@ -47,7 +48,7 @@ Code clamp(Call& call) {
   for (const std::string bound : {"min", "max"}) {
     if (!call.has(bound)) continue;
     if (call.get(bound).tensor != nullptr) throw Unsupported{" with tensors as bounds"};
-    text = listed({"clamp_" + bound + '(' + text, call(bound) + ')'});
+    text = ir::concat("clamp_", bound, '(', text, ", ", call(bound), ')');
   }
   return call.has("min") && call.has("max") ? call.call("clamp self min max") : Code{text};
 }

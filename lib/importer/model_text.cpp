@@ -229,6 +229,7 @@ class Writer {
 
   std::vector<std::string> input_parameters(FunctionText& text, bool marks) const {
     std::vector<std::string> parameters;
+    parameters.reserve(program_.inputs.size());
     for (const Value* input : program_.inputs) {
       parameters.push_back((marks && !input->requires_grad ? "AD_CONST const Tensor& " : "const Tensor& ") +
                            text.declare(input->id, identifier(input->name)));
@@ -300,6 +301,7 @@ class Writer {
     if (outputs.size() > 1) {
       std::set<std::string> taken;
       std::vector<std::string> fields;
+      fields.reserve(outputs.size());
       for (const std::string& each : program_.output_names) fields.push_back(claim(taken, identifier(each)));
       functions_ += "struct Output {\nTensor " + listed(fields) + ";\n};\n\n";
     }

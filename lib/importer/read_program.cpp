@@ -6,6 +6,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <nlohmann/json.hpp>
 
+#include "adtool/ir/text.h"
 #include "importer/archive.h"
 #include "importer/program.h"
 
@@ -224,7 +225,7 @@ class Reader {
   Reader(const Archive& archive, Program& program, const Json& module)
       : program_(program), module_(module), graph_(program, module.at("graph")) {
     for (const std::string kind : {"weights", "constants"}) {
-      const Json config = read_json(archive, "data/" + kind + "/model_" + kind + "_config.json");
+      const Json config = read_json(archive, ir::concat("data/", kind, "/model_", kind, "_config.json"));
       for (const auto& [path, payload] : config.at("config").items())
         (payloads_[path] = payload)["folder"] = "data/" + kind + '/';
     }

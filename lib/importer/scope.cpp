@@ -49,6 +49,7 @@ std::string Scope::tensor(const Value* value, Level allowed) const {
 Code Scope::formula(const Size& size) {
   const std::string& head = size.head;
   std::vector<Code> parts;
+  parts.reserve(size.parts.size());
   for (const Size& part : size.parts) parts.push_back(this->size(part));
   if ((head == "Add" || head == "Mul") && !parts.empty()) {
     const Level level = head == "Add" ? Level::kSum : Level::kProduct;

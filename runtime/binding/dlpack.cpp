@@ -25,7 +25,7 @@ struct Handed {
   Tensor tensor;
   Shape shape, strides;
   std::shared_ptr<void> extra;
-  DLManagedTensor managed = {};
+  DLManagedTensor managed = {};  // NOLINT(bugprone-invalid-enum-default-initialization): it is filled at once
 };
 
 }  // namespace
