@@ -28,6 +28,9 @@ const llvm::StringSet<> kLoweredClasses = {"plus", "minus",   "multiplies", "div
                                            "less", "greater", "less_equal", "greater_equal", "identity"};
 const llvm::StringSet<> kLoweredFunctions = {"make_unique", "make_unique_for_overwrite"};
 
+// Runtime templates that reach a struct's fields through ad::Fields.
+const llvm::StringSet<> kFieldWalkers = {"clear", "accumulate", "for_each_leaf", "walk"};
+
 std::string quoted(const NamedDecl* decl) {
   return '\'' + display_name(decl) + '\'';
 }
@@ -110,6 +113,18 @@ void describe_external(ir::Function& function, const FunctionDecl* decl) {
     function.obstacle = "it is a library function without a rule";
     function.advice = "write it out in arithmetic, or " + rule;
   }
+}
+
+bool is_runtime_template(const FunctionDecl* decl) {
+  return in_system_header(decl) && in_namespace(decl, "ad") && !is_model(decl) && !isa<CXXMethodDecl>(decl) &&
+         decl->isTemplateInstantiation();
+}
+
+bool has_users_struct(const ir::Type* type) {
+  if (type->element != nullptr) return has_users_struct(type->element);
+  if (!ir::is_record(type)) return false;
+  if (!type->is_library) return ir::holds_any_reals(type);
+  return llvm::any_of(type->fields, [](const ir::Field* field) { return has_users_struct(field->type); });
 }
 
 // The parameter that every return statement hands back.
@@ -302,7 +317,27 @@ const ir::Function* Unit::function(const FunctionDecl* decl) {
         ->call_operators.push_back(function);
   }
   define(*function, definition);
+  if (is_runtime_template(decl)) close_if_it_walks_fields(*function, decl);
   return function;
+}
+
+// ad::Fields is specialised in the output. Until then such a body does nothing with the user's struct, so it
+// must be called and not looked into.
+void Unit::close_if_it_walks_fields(ir::Function& function, const FunctionDecl* decl) {
+  bool walks = kFieldWalkers.contains(name_of(decl)) &&
+               llvm::any_of(function.parameters,
+                            [](const ir::Variable* parameter) { return has_users_struct(parameter->type); });
+  for (const ir::Statement& statement : function.body) {
+    ir::for_each_node(
+        statement, [&](const ir::ExprPtr& node) { walks = walks || field_walkers_.contains(node->callee); });
+  }
+  if (!walks || has_mark(decl, "ad.rule")) return;
+  field_walkers_.insert(&function);
+  function = *declare(decl);
+  describe_external(function, decl);
+  function.is_pure = function.is_cheap = false;
+  function.obstacle = "it walks the fields of a struct";
+  function.advice = "name the fields one by one";
 }
 
 const ir::Function* Unit::builder(const CXXConstructorDecl* constructor) {

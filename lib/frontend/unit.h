@@ -83,6 +83,7 @@ class Unit {
 
   ir::Function* declare(const clang::FunctionDecl* decl);
   void define(ir::Function& function, const clang::FunctionDecl* definition);
+  void close_if_it_walks_fields(ir::Function& function, const clang::FunctionDecl* decl);
   const clang::FunctionDecl* definition_to_lower(const clang::FunctionDecl* decl);
 
   void attach_rules(ir::Function& function, const clang::FunctionDecl* decl);
@@ -95,6 +96,7 @@ class Unit {
   std::map<const clang::VarDecl*, const ir::Variable*> globals_;
   std::map<std::string, const ir::Variable*> coordinates_;
   std::map<const ir::Function*, std::size_t> returned_parameters_, result_origins_;
+  std::set<const ir::Function*> field_walkers_;
   std::multimap<std::string, RuleDeclaration> rules_;
   std::vector<std::pair<ir::Function*, const clang::FunctionDecl*>> put_off_;
   std::optional<std::vector<const clang::FunctionDecl*>> address_taken_;

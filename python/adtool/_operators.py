@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import torch
 
@@ -20,6 +21,13 @@ def _schema_of(slot: Slot) -> list[str]:
         return [f"Tensor[] {slot.name}", f"str {slot.name}_fields"]
     plain = {"integer": "SymInt", "bool": "bool", "real": "Tensor" if slot.has_adjoint else "float"}
     return [f"{plain.get(slot.kind, 'Tensor')} {slot.name}"]
+
+
+def _entry(name: str, leaf: Any) -> str:
+    """Inductor copies the text into a comment, so it has to stay on one line."""
+    for special in "%;=\n\r":
+        name = name.replace(special, f"%{ord(special):02x}")
+    return f"{name};" if isinstance(leaf, torch.Tensor) else f"{name}={leaf};"
 
 
 class Operator:
@@ -67,14 +75,7 @@ class Operator:
             if slot.kind == "struct":
                 leaves = flatten(slot.name, value)
                 flat.append([leaf for _, leaf in leaves if isinstance(leaf, torch.Tensor)])
-                flat.append(
-                    "\n".join(
-                        [
-                            name + ("" if isinstance(leaf, torch.Tensor) else f"={leaf}")
-                            for name, leaf in leaves
-                        ]
-                    )
-                )
+                flat.append("".join([_entry(name, leaf) for name, leaf in leaves]))
             elif slot.kind == "real" and slot.has_adjoint and not isinstance(value, torch.Tensor):
                 flat.append(torch.scalar_tensor(value, dtype=torch.float64))
             elif slot.kind == "memory" and slot.written and isinstance(value, tuple):
@@ -95,9 +96,9 @@ class Operator:
                 yield slot, slot.name, value
                 continue
             tensors = iter(value)
-            for line in next(rest).splitlines():
-                name, _, number = line.partition("=")
-                yield slot, name, json.loads(number.lower()) if number else next(tensors)
+            for entry in next(rest).split(";")[:-1]:
+                name, _, number = entry.partition("=")
+                yield slot, unquote(name), json.loads(number.lower()) if number else next(tensors)
 
     def _values(self, flat: Sequence[Any]) -> dict[str, Value]:
         return {name: value for _, name, value in self._named(flat)}

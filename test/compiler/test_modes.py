@@ -20,6 +20,11 @@ REFUSED = [
         HOOKS + "double f(double x) { ad::on_backward(x, [](double& d) { d = 0; }); return x; }",
         "it changes an adjoint",
     ),
+    (
+        "reverse",
+        HOOKS + "struct P { double x; };\ndouble f(P p) { ad::clear(p); return p.x; }",
+        "it walks the fields of a struct",
+    ),
     ("jacobian", "double f(const double* x) { return x[0]; }", "the size of 'x' is not known"),
     ("hvp", "void f(double x, double& y) { y = x * x; }", "it returns no number or tensor"),
     (

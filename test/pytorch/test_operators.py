@@ -115,6 +115,8 @@ class Operators(unittest.TestCase):
             ours.sum().backward()
         with self.assertRaisesRegex(Error, "no field for 'w.gian'"):
             operators.stack(w | {"gian": 1.0}, x)
+        with self.assertRaisesRegex(Error, "no field for 'w.a;b=%41'"):
+            operators.stack(w | {"a;b=%41": 1.0}, x)
         with self.assertRaisesRegex(Error, "linear: x of shape"):
             operators.stack(w, x.t())
 
@@ -134,6 +136,7 @@ class Operators(unittest.TestCase):
             late = snake(x.detach() + 0, torch.full_like(frequency, 1.7), (50, 3), 150, 3) * 1
         torch.cuda.synchronize()
         torch.testing.assert_close(late, wanted)
+        frequency = torch.full_like(frequency, 2.2, requires_grad=True)  # the loss has other minima far away
         optimizer = torch.optim.Adam([frequency], lr=0.05)
         for _ in range(300):
             optimizer.zero_grad()

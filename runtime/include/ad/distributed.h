@@ -48,17 +48,21 @@ void start_sum(const Tensor& gradient);
 
 namespace ad::distributed {
 
-// Put it before the first use of a copy of a layer's struct. While a GradientSum lives, the layer's gradient
-// starts on its way as soon as the backward pass has finished it. That changes no value.
+// While a GradientSum lives, this starts the sum of a finished gradient. That changes no value.
+template <class Layer>
+void start_sum(Layer& d_layer) {
+  detail::for_each_leaf(
+      []<class Leaf>([[maybe_unused]] Leaf& leaf) {
+        if constexpr (std::is_same_v<Leaf, Tensor>) detail::distributed::start_sum(leaf);
+      },
+      d_layer);
+}
+
+// Put it before the first use of a copy of a layer's struct. The backward pass then calls `start_sum` as soon
+// as it has finished the layer's gradient.
 template <class Layer>
 void sum_early(Layer& layer) {
-  ad::on_backward(layer, [](Layer& d_layer) {
-    detail::for_each_leaf(
-        []<class Leaf>([[maybe_unused]] Leaf& leaf) {
-          if constexpr (std::is_same_v<Leaf, Tensor>) detail::distributed::start_sum(leaf);
-        },
-        d_layer);
-  });
+  ad::on_backward(layer, [](Layer& d_layer) { distributed::start_sum(d_layer); });
 }
 
 // Sums the gradients of weights that all ranks hold. Make one before the backward pass.

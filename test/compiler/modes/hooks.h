@@ -52,6 +52,25 @@ AD_DIFFERENTIABLE inline double reversed(double x) {
   return before + 3 * powers[0] + 5 * powers[1];
 }
 
+struct Line {
+  double slope;
+  double offset;
+};
+
+// What the runtime does to a struct depends on ad::Fields, which adtool has yet to write.
+AD_DIFFERENTIABLE inline double frozen(const Line& line, double x) {
+  Line cleared = line;
+  ad::on_backward(cleared, [](Line& d_line) { ad::clear(d_line); });
+  Line taken = line;
+  ad::on_backward(taken, [](Line& d_line) { d_line.offset = 10 * ad::take(d_line).offset; });
+  std::vector<Line> doubled = {line};
+  ad::on_backward(doubled, [](std::vector<Line>& d_lines) {
+    const std::vector<Line> again = d_lines;
+    ad::accumulate(d_lines, again);
+  });
+  return cleared.slope * x + taken.slope * x + taken.offset + 100 * doubled[0].slope;
+}
+
 AD_DIFFERENTIABLE inline Tensor recurrent(const Tensor& w, const Tensor& x,
                                           AD_CONST std::vector<double>& log) {
   Tensor h = x;

@@ -17,6 +17,15 @@ TEST_CASE("a hook may be an object, and its variable a vector") {
   CHECK(d_x == 6 - 6 - 60);
 }
 
+TEST_CASE("a hook may pass a struct to the runtime") {
+  Line d_line{};
+  double d_x = 0;
+  CHECK(frozen_grad({2, 5}, 3, d_line, d_x) == 217);
+  CHECK(d_line.slope == 200);
+  CHECK(d_line.offset == 10);
+  CHECK(d_x == 4);
+}
+
 TEST_CASE("hooks in a checkpointed loop run once, in reverse order") {
   double d_x = 0;
   CHECK(damped_grad(1, 4, d_x) == 81);
