@@ -86,6 +86,7 @@ void run(const Options& options) {
   simplify_masks(program);
   // What the masks have left may simplify again.
   simplify(program);
+  simplify_losses(program);
   const std::string code = model_text(program, options.name_space);
   program.obstacles.throw_if_any();
   const fs::path header = fs::absolute(options.folder / "model.h");

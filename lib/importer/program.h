@@ -143,5 +143,6 @@ void remove_mutation(Program& program);
 void simplify(Program& program);
 // Works out the masks that depend only on sizes.
 void simplify_masks(Program& program);
+void simplify_losses(Program& program);
 
 }  // namespace adtool::importer

@@ -115,6 +115,7 @@ struct NormCall {
 struct CrossEntropyCall {
   DType dtype;
   std::int64_t rows, classes;
+  std::int64_t padding;  // the last classes, which no target may name
   const void* logits;
   const std::int64_t* target;
   std::int64_t first_row;  // among all, for the error about a bad target

@@ -13,10 +13,11 @@ namespace {
 constexpr std::int64_t kCostPerElement = 4;
 
 void check_targets(const CrossEntropyCall& call) {
+  const std::int64_t classes = call.classes - call.padding;
   for (std::int64_t row = 0; row < call.rows; ++row) {
     const std::int64_t target = call.target[row];
-    if (target != call.ignore_index && (target < 0 || target >= call.classes)) {
-      fail({"target ", target, " at position ", call.first_row + row, " is out of range for ", call.classes,
+    if (target != call.ignore_index && (target < 0 || target >= classes)) {
+      fail({"target ", target, " at position ", call.first_row + row, " is out of range for ", classes,
             " classes"});
     }
   }

@@ -29,7 +29,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
       [&](int column) { __pipeline_memcpy_async(row + column / kN, logits + column, sizeof(uint4)); });
   __pipeline_commit();
   const int64_t target = call.target[blockIdx.x];
-  const bool is_class = target >= 0 && target < classes;
+  const bool is_class = target >= 0 && target < classes - call.padding;
   const float chosen = is_class ? static_cast<float>(logits[target]) : NAN;
   __pipeline_wait_prior(0);
   float& loss = static_cast<float*>(call.losses)[blockIdx.x];
@@ -50,7 +50,8 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
   total = sum_team(total);
   if (threadIdx.x == 0) {
     loss = logf(total) - (chosen - maximum);
-    if (!is_class) report_bad_index(bad_index, {name, target, call.first_row + blockIdx.x, call.classes});
+    if (!is_class)
+      report_bad_index(bad_index, {name, target, call.first_row + blockIdx.x, call.classes - call.padding});
   }
   const float share = is_class ? 1 / total : NAN;
   for_own_packs([&](int column) {

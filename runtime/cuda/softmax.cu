@@ -91,8 +91,9 @@ __global__ void __launch_bounds__(kMaxTeam)
   const T* logits = static_cast<const T*>(call.logits) + number * call.classes;
   W maximum = 0, log_sum = 0, loss = 0;
   const bool ignored = target == call.ignore_index;
-  if (!ignored && (target < 0 || target >= call.classes)) {
-    if (threadIdx.x == 0) report_bad_index(bad_index, {name, target, call.first_row + number, call.classes});
+  const int64_t classes = call.classes - call.padding;
+  if (!ignored && (target < 0 || target >= classes)) {
+    if (threadIdx.x == 0) report_bad_index(bad_index, {name, target, call.first_row + number, classes});
     // So that nothing computed before the error is thrown looks right.
     maximum = log_sum = loss = NAN;
   } else if (!ignored) {

@@ -1,6 +1,7 @@
 // ad::fused::linear_cross_entropy.
 #include <algorithm>
 
+#include "ad/factories.h"
 #include "ad/fused.h"
 #include "ad/ops/arithmetic.h"
 #include "ad/ops/compare.h"
@@ -36,6 +37,14 @@ std::int64_t rows_in_slice(const Tensor& x, const Tensor& weight, const Tensor& 
   return ((x.size(0) + slices - 1) / slices + unit - 1) / unit * unit;
 }
 
+// Products in 16 bits are much slower when the rows of logits are not aligned, as with GPT-2's 50,257 words.
+std::int64_t padding_for(const Tensor& weight) {
+  constexpr std::int64_t kPack = 8;
+  constexpr std::int64_t kLine = 64;
+  const std::int64_t classes = weight.size(0);
+  return element_size(weight.dtype()) == 2 && classes % kPack != 0 ? kLine - classes % kLine : 0;
+}
+
 class Slices {
  public:
   Slices(const Tensor& x, const Tensor& weight, const Tensor& bias, const Tensor& target,
@@ -47,7 +56,15 @@ class Slices {
         ignore_index_(ignore_index),
         wide_(accumulation_dtype(x.dtype())),
         backend_(backend_of(x.device())),
-        losses_(allocate({target.shape(), wide_, x.device()})) {}
+        losses_(allocate({target.shape(), wide_, x.device()})),
+        padding_(padding_for(weight)),
+        has_bias_(bias.defined()) {
+    if (padding_ == 0) return;
+    // The added classes are infinitely unlikely.
+    weight_ = cat({weight, zeros({padding_, weight.size(1)}, x.options())});
+    bias_ = cat({has_bias_ ? bias : zeros({weight.size(0)}, x.options()),
+                 full({padding_}, -detail::kernel::kInfinity, x.options())});
+  }
 
   // Fills the adjoints of `saved`, if there is one.
   Tensor run(std::int64_t rows, Reduction reduction, LinearCrossEntropySaved* saved) {
@@ -59,7 +76,11 @@ class Slices {
       if (saved == nullptr) continue;
       multiply({data_of(slice(saved->d_x, 0, first, first + rows))}, Matrices(logits), Matrices(weight_));
       add_weight_term(saved->d_weight, logits, x);
-      if (bias_.defined()) add_reduced(saved->d_bias, {bias_.shape(), wide_, x_.device()}, logits);
+      if (has_bias_) add_reduced(saved->d_bias, {bias_.shape(), wide_, x_.device()}, logits);
+    }
+    if (saved != nullptr && padding_ > 0) {
+      saved->d_weight = slice(saved->d_weight, 0, 0, -padding_);
+      if (has_bias_) saved->d_bias = slice(saved->d_bias, 0, 0, -padding_);
     }
     Tensor loss = sum(losses_);
     if (reduction == Reduction::kMean) {
@@ -78,6 +99,7 @@ class Slices {
     call.dtype = logits.dtype();
     call.rows = logits.size(0);
     call.classes = logits.size(1);
+    call.padding = padding_;
     call.logits = data_of(logits);
     call.target = static_cast<const std::int64_t*>(data_of(target_)) + first;
     call.first_row = first;
@@ -108,12 +130,14 @@ class Slices {
     add_product(d_weight, spec, Matrices(cast(d_logits, wide_)).transposed(), Matrices(cast(x, wide_)));
   }
 
-  const Tensor &x_, &weight_, &bias_;
-  Tensor target_;
+  const Tensor& x_;
+  Tensor weight_, bias_, target_;
   std::int64_t ignore_index_;
   DType wide_;
   Backend& backend_;
   Tensor losses_;
+  std::int64_t padding_;
+  bool has_bias_;
 };
 
 // adjoint += term * factor

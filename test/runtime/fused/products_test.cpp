@@ -151,6 +151,29 @@ TEST_CASE_FIXTURE(SmallSlices, "the loss in slices is the loss of the whole") {
   });
 }
 
+TEST_CASE_FIXTURE(SmallSlices, "the classes that pad an odd number of them do not show") {
+  for (const ad::DType dtype : {ad::kBFloat16, ad::kFloat16}) {
+    for (const std::int64_t classes : {5, 99, 1001}) {
+      const std::int64_t rows = 40'000 / classes;
+      const Tensor target = ad::randint(classes, {rows});
+      for (const Tensor& bias : {ad::randn({classes}, dtype), Tensor()}) {
+        const Tensors inputs = {ad::randn({rows, 8}, dtype), 0.25 * ad::randn({classes, 8}, dtype), bias};
+        check_against_plain(
+            inputs, [&](const Tensors& in) { return cross_entropy(linear(in[0], in[1], in[2]), target, 2); },
+            [&](const Tensors& in, const Tensor& seed, Tensors& d) {
+              return loss_and_backward(in, target, ad::Reduction::kMean, seed, d);
+            });
+        Tensors d(3);
+        CHECK_THROWS_WITH(
+            loss_and_backward(inputs, ad::full({rows}, static_cast<double>(classes), ad::kInt64),
+                              ad::Reduction::kMean, ad::ones({}, dtype), d)
+                .item(),
+            doctest::Contains("is out of range"));
+      }
+    }
+  }
+}
+
 TEST_CASE_FIXTURE(SmallSlices, "the loss never holds all its logits") {
   const Tensors in = {ad::randn({4096, 4}), ad::randn({4096, 4}), {}};
   Tensors d(3);
