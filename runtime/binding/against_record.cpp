@@ -62,6 +62,9 @@ Finding compare(const std::string& name, const Tensor& ours, const Recorded& the
   finding.reason = "element " + finding.layout.index_text(worst) + " is " +
                    verify::number_text(actual[worst], 1e-7) + " and PyTorch gives " +
                    verify::number_text(expected[worst], 1e-7);
+  constexpr double kShareOfOneKink = 0.05;
+  if (is_gradient && value.dtype() != kFloat64 && finding.error < kShareOfOneKink * largest)
+    finding.reason += "; a ReLU that rounds across zero can do that, so try a record in float64";
   return finding;
 }
 

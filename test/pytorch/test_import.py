@@ -139,6 +139,11 @@ class Import(unittest.TestCase):
                 gradients = report["checks"][0]["gradients"]
                 rough = [each["name"] for each in gradients if "own rounding" in json.dumps(each)]
                 print(f"{kind}: {len(gradients)} gradients; beyond 1e-4: {rough}", flush=True)
+                if kind == "resnet":  # in float32 a few of its ReLUs may round either way
+                    inputs = library_inputs(kind, 3, 17)
+                    self.assert_matches(
+                        module.double(), inputs | {"pixel_values": inputs["pixel_values"].double()}
+                    )
 
 
 if __name__ == "__main__":
