@@ -20,25 +20,42 @@ const Node* flattened_product(const Node* flat) {
   return fits ? product : nullptr;
 }
 
+// The nodes that flatten a loss's logits. Each goes down to its loss, past the work on the targets, since the
+// optimiser moves no product across a call of a helper.
+std::set<const Node*> gather_flats(std::vector<const Node*>& nodes) {
+  std::map<const Value*, int> readers;
+  std::set<const Value*> changing;
+  for (const Node* node : nodes) {
+    if (node->op == "update") changing.insert(node->tensor("self"));
+    for (const Value* operand : node->operands()) ++readers[operand];
+  }
+  std::set<const Node*> flats;
+  for (auto loss = nodes.begin(); loss != nodes.end(); ++loss) {
+    const Node* flat = (*loss)->op == "cross_entropy_loss" ? (*loss)->tensor("self")->producer : nullptr;
+    const Node* product = flattened_product(flat);
+    if (product == nullptr || readers[product->results[0]] != 1 ||
+        std::ranges::any_of(product->operands(), [&](const Value* each) { return changing.contains(each); }))
+      continue;
+    flats.insert(flat);
+    const auto is_beside = [&](const Node* node) {
+      return std::ranges::equal(node->stack, flat->stack, {}, &Frame::call, &Frame::call);
+    };
+    const auto place = std::prev(std::find(std::reverse_iterator(loss), nodes.rend(), flat).base());
+    if (readers[flat->results[0]] == 1 && std::all_of(place, loss, is_beside))
+      std::rotate(place, std::next(place), loss);
+  }
+  return flats;
+}
+
 }  // namespace
 
 void simplify_losses(Program& program) {
-  std::map<const Value*, int> readers;
-  for (const Node* node : program.nodes) {
-    for (const Value* operand : node->operands()) ++readers[operand];
-  }
-  std::vector<bool> is_moved;
-  std::set<const Node*> flats;
-  for (const Node* node : program.nodes) {
-    const Node* flat = node->op == "cross_entropy_loss" ? node->tensor("self")->producer : nullptr;
-    if (flattened_product(flat) != nullptr && readers[flat->tensor("self")] == 1) flats.insert(flat);
-  }
-  for (const Node* node : program.nodes) is_moved.push_back(flats.contains(node));
-
+  const std::set<const Node*> flats = gather_flats(program.nodes);
+  const std::vector<const Node*> before = program.nodes;
   std::size_t position = 0;
   std::map<const Value*, const Value*> rebuilt;  // logits that may be outputs too
   rewrite_nodes(program, [&](const Node& flat) -> std::optional<std::vector<const Value*>> {
-    const Node* product = is_moved[position++] ? flattened_product(&flat) : nullptr;
+    const Node* product = flats.contains(before[position++]) ? flattened_product(&flat) : nullptr;
     if (product == nullptr) return std::nullopt;
     const Value& result = *flat.results[0];
     const Value* x = product->tensor("input");

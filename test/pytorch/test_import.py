@@ -131,7 +131,8 @@ class Import(unittest.TestCase):
                 if kind in ("gpt2", "llama"):
                     self.assertIn(".is_causal = true", text)
                     self.assertIn("gelu(" if kind == "gpt2" else "rms_norm(", text)
-                    self.assertRegex(text, r"(\w+) = linear\(flatten\((?s:.*)cross_entropy\(\1,")
+                    require(adtool("generate", self.model, "--optimize", "-o", self.folder / "out"))
+                    self.assertIn("linear_cross_entropy(", (self.folder / "out/model.ad.cpp").read_text())
                     self.assertLess(text.count("\n"), 200)
                 report = self.assert_matches(
                     module, library_inputs(kind, 3, 17), *["--optimize"] * (kind == "gpt2")
