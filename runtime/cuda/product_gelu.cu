@@ -14,6 +14,7 @@
 
 #include "ad/detail/device_code.cuh"
 #include "cuda/context.h"
+#include "cuda/map.h"
 #include "cuda/product.h"
 
 namespace ad::detail::cuda {
@@ -107,6 +108,25 @@ bool is_hopper() {
   return major == 9;
 }
 
+// Only the layout of nn.Linear's weights is compiled. Beside many rows, a copy of the weight costs little.
+bool try_on_flipped_weight(ProductCall call, const Epilogue& epilogue) {
+  constexpr std::int64_t kLeastRows = 4096;
+  if (call.m < kLeastRows) return false;
+  const Scratch flipped(call.n * call.k * sizeof(Element));
+  MapCall copy{};
+  copy.formula = Formula::kCopy;
+  copy.input_dtype = copy.output_dtype = call.dtype;
+  copy.rank = 2;
+  copy.sizes[0] = call.b.column_major ? call.k : call.n;
+  copy.sizes[1] = copy.out_strides[0] = call.b.column_major ? call.n : call.k;
+  copy.out_strides[1] = copy.input_strides[0][0] = 1;
+  copy.input_strides[0][1] = call.b.leading;
+  copy.inputs[0] = call.b.data;
+  copy.out.data = flipped.data();
+  call.b = {flipped.data(), !call.b.column_major, copy.sizes[1], 0};
+  return try_transposed_copy(copy) && try_gelu_product(call, epilogue);
+}
+
 }  // namespace
 
 bool try_gelu_product(const ProductCall& call, const Epilogue& epilogue) {
@@ -118,9 +138,10 @@ bool try_gelu_product(const ProductCall& call, const Epilogue& epilogue) {
   if (!can_run || !is_large || call.dtype != kBFloat16 || call.batch != 1 || call.n % kTileFeatures != 0 ||
       (call.m | call.n | call.k) > std::numeric_limits<int>::max() ||
       (call.k | call.a.leading | call.b.leading) % kPack != 0 || call.a.column_major ||
-      call.b.column_major != is_forward || call.out.addend != nullptr ||
+      call.out.addend != nullptr ||
       !aligned(call.a.data, call.b.data, call.bias, call.out.data, epilogue.hidden))
     return false;
+  if (call.b.column_major != is_forward) return try_on_flipped_weight(call, epilogue);
   if (!is_forward)
     return Product<ColumnMajor, Element, Backward>::run(call, epilogue.hidden,
                                                         {{{{}, {}, {}}, {epilogue.partial_sums}}, {}});

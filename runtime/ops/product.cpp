@@ -47,6 +47,17 @@ void add_batched_product(Tensor& adjoint, const Tensor& operand, const Shape& pr
   add_reduced(adjoint, spec_of(operand), product);
 }
 
+// adjoint += a b. That of a transposed view is made transposed, so that the weight's own is contiguous.
+void add_weight_product(Tensor& adjoint, const Tensor& weight, const Matrices& a, const Matrices& b) {
+  if (weight.dim() != 2 || weight.is_contiguous() || weight.stride(0) != 1)
+    return add_product(adjoint, spec_of(weight), a, b);
+  if (adjoint.defined()) require_spec("the adjoint", adjoint, spec_of(weight));
+  Tensor flipped = adjoint.defined() ? transpose(take(adjoint), 0, 1) : Tensor();
+  add_product(flipped, {{weight.size(1), weight.size(0)}, weight.dtype(), weight.device()}, b.transposed(),
+              a.transposed());
+  adjoint = transpose(flipped, 0, 1);
+}
+
 Spec linear_result(const Tensor& x, const Tensor& weight) {
   require_same_type("x", x, "the weight", weight);
   require_floating("x", x);
@@ -85,14 +96,8 @@ void matmul_backward(const Tensor& a, const Tensor& b, const Tensor& d_result, A
   const Matrices left = factors.matrices(factors.left);
   if (b.dim() > 2) {
     add_batched_product(*d_b, b, joined(factors.batch, {k, n}), left.transposed(), seed);
-  } else if (b.dim() == 2 && !b.is_contiguous() && b.stride(0) == 1) {
-    // The adjoint of a transposed weight is made transposed, so that the weight's own is contiguous.
-    if ((*d_b).defined()) require_spec("the adjoint", *d_b, spec_of(b));
-    Tensor flipped = (*d_b).defined() ? transpose(take(*d_b), 0, 1) : Tensor();
-    add_product(flipped, {{n, k}, b.dtype(), b.device()}, seed.transposed(), left);
-    *d_b = transpose(flipped, 0, 1);
   } else {
-    add_product(*d_b, spec_of(b), left.transposed(), seed);
+    add_weight_product(*d_b, b, left.transposed(), seed);
   }
 }
 
@@ -115,7 +120,7 @@ void linear_backward(const Tensor& x, const Tensor& weight, const Spec& bias, co
   add_reduced(d_bias, bias, d_result);
   const Matrices seed(d_result);
   if (d_x) add_product(*d_x, spec_of(x), seed, Matrices(weight));
-  if (d_weight) add_product(*d_weight, spec_of(weight), seed.transposed(), Matrices(x));
+  if (d_weight) add_weight_product(*d_weight, weight, seed.transposed(), Matrices(x));
 }
 
 void linear_input_backward(const Tensor& weight, const Tensor& d_result, Tensor& d_x) {

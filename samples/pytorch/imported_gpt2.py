@@ -45,9 +45,11 @@ def main(folder: Path) -> None:
         name: (x.t() if ".c_" in name else x).detach().contiguous().requires_grad_()
         for name, x in model.transformer.named_parameters()
     }
+    # Both get dictionaries, since walking a module's tree takes Python a part of a GPU step.
+    state = dict(model.named_parameters())
     imported, sample = (adtool.load(folder / f"{name}.so").loss for name in ("imported", "sample"))
     steps: dict[str, tuple[Callable[[], torch.Tensor], list[Any]]] = {
-        "imported": (lambda: imported(model, ids, ids), list(model.parameters())),
+        "imported": (lambda: imported(state, ids, ids), list(state.values())),
         "sample": (lambda: sample(weights | {"heads": 12}, ids, targets), list(weights.values())),
     }
     times: dict[str, list[float]] = {name: [] for name in steps}

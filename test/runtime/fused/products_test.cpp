@@ -104,7 +104,22 @@ TEST_CASE_FIXTURE(OnTestDevice, "feed_forward is two products around a GELU") {
       check_feed_forward({noise({2, n.rows, n.in}), noise({n.out, n.in}), bias, noise({n.in, n.out}),
                           noise({n.in}), noise({2, n.rows, n.in})});
     }
+    check_feed_forward({noise({n.rows, n.in}), transpose(noise({n.in, n.out}), 0, 1), noise({n.out}),
+                        transpose(noise({n.out, n.in}), 0, 1), noise({n.in}), noise({n.rows, n.in})});
   });
+}
+
+TEST_CASE_FIXTURE(OnTestDevice, "a weight that linear takes transposed gets a contiguous adjoint") {
+  const Tensor x = ad::randn({5, 3});
+  const Tensor weight = ad::randn({3, 4});
+  const Tensor seed = ad::randn({5, 4});
+  Tensor d_transposed;
+  Tensor d_weight;
+  fused::linear_backward(x, transpose(weight, 0, 1), Tensor(), Tensor(), seed, ad::unused, d_transposed,
+                         ad::unused, ad::unused);
+  transpose_backward(0, 1, d_transposed, d_weight);
+  CHECK(d_weight.is_contiguous());
+  CHECK(sum(abs(d_weight - matmul(transpose(x, 0, 1), seed))).item() < 1e-4);
 }
 
 TEST_CASE_FIXTURE(OnTestDevice, "feed_forward on enough tiles to fill a GPU, the last of them partly") {
@@ -114,6 +129,8 @@ TEST_CASE_FIXTURE(OnTestDevice, "feed_forward on enough tiles to fill a GPU, the
     for (const Tensor& bias : {noise({hidden}), Tensor()})
       check_feed_forward({noise({5001, 72}), noise({hidden, 72}), bias, noise({40, hidden}), noise({40}),
                           noise({5001, 40})});
+    check_feed_forward({noise({5001, 72}), transpose(noise({72, hidden}), 0, 1), noise({hidden}),
+                        transpose(noise({hidden, 40}), 0, 1), noise({40}), noise({5001, 40})});
   }
 }
 
