@@ -87,6 +87,30 @@ Code norm(Call& call) {
   return {call.scope.helper("euclidean_norm") + '(' + call("self") + rest};
 }
 
+Code cosine_similarity(Call& call) {
+  const Sizes& a = call.value("x1").sizes;
+  const Sizes& b = call.value("x2").sizes;
+  const int rank = call.result().rank() + 1;
+  const auto from_end = static_cast<std::size_t>(rank - call.dimension("dim", 1, rank));
+  if (from_end > std::min(a.size(), b.size()) || a[a.size() - from_end] != b[b.size() - from_end])
+    throw Unsupported{" that broadcasts along its dimension"};
+  const std::string dim = '-' + std::to_string(from_end);
+  const auto unit = [&](const char* name) {
+    return call.scope.helper("unit_vectors") + '(' + listed({call(name), dim, call.either("eps", "1e-8")}) +
+           ')';
+  };
+  return {"sum(" + listed({unit("x1") + " * " + unit("x2"), dim}) + ')'};
+}
+
+// The slopes go along dimension 1.
+Code learned_slope(Call& call) {
+  const int rank = call.result().rank();
+  Sizes shape(std::max(rank - 2, 0), 1);
+  if (rank > 0) shape.insert(shape.begin(), -1);
+  return call.formula("where($self > 0, $self, reshape($weight, " + call.scope.shape(shape) + ") * $self)",
+                      Level::kCall);
+}
+
 // Only one of several equal extremes gets the gradient.
 Code at_positions(Call& call) {
   const bool keeps = call.number("keepdim", 0) == 1;
@@ -143,6 +167,9 @@ std::vector<Operator> elementwise_operators() {
        }},
       {"leaky_relu", "activated", calls("= self negative_slope=0.01")},
       {"elu", "activated", calls("= self alpha=1")},
+      {"selu", "activated", computes("1.0507009873554805 * elu($self, 1.6732632423543772)", Level::kProduct)},
+      {"prelu", "activated", learned_slope},
+      {"glu", "gated", calls("glu self dim=-1!")},
       {"softplus", "activated", calls("= self beta=1 threshold=20")},
       {"log_sigmoid", "activated", computes("-softplus(-$self)", Level::kUnary)},
       {"mish", "activated", computes("$self * tanh(softplus($self))", Level::kProduct)},
@@ -157,6 +184,7 @@ std::vector<Operator> elementwise_operators() {
        calls("= self dim={} keepdim=false")},
       {"var std", "-spread", variance},
       {"linalg_vector_norm norm", "-length", norm},
+      {"cosine_similarity", "similarity", cosine_similarity},
       {"at_positions", "extreme", at_positions},
   };
 }

@@ -81,6 +81,8 @@ void run(const Options& options) {
   const Archive archive(options.archive);
   Program program;
   read_program(archive, program);
+  expand_einsum(program);
+  expand_recurrent(program);
   remove_mutation(program);
   simplify(program);
   simplify_masks(program);

@@ -1,6 +1,7 @@
 // Factories, views, and the operators that move elements about.
 #include <algorithm>
 
+#include "importer/helpers.h"
 #include "importer/operators.h"
 
 namespace adtool::importer {
@@ -51,6 +52,14 @@ Code repeat(Call& call) {
                   call.result().sizes);
 }
 
+Code repeat_each(Call& call) {
+  if (call.get("repeats").tensor != nullptr) throw Unsupported{" with a tensor of counts"};
+  call.get("output_size");
+  const std::string x = call.has("dim") ? call("self") : "reshape(" + call("self") + ", {-1})";
+  return {call.scope.helper("repeat_interleave") + '(' +
+          listed({x, call("repeats"), std::to_string(call.dimension("dim", 0, call.result().rank()))}) + ')'};
+}
+
 // Tensors as the indices of neighbouring dimensions are one index into those, flattened.
 Code index(Call& call) {
   const Value& x = call.value("self");
@@ -77,16 +86,20 @@ Code index(Call& call) {
 }
 
 Code pad(Call& call) {
-  if (call.has("mode") && call.get("mode").text != "constant")
-    throw Unsupported{" in a mode other than 'constant'"};
+  const std::string mode = call.has("mode") ? call.get("mode").text : "constant";
+  const bool is_constant = mode == "constant";
+  if (!is_constant && !is_helper(mode + "_pad")) throw Unsupported{" in this mode"};
   const std::vector<Argument>& amounts = call.get("pad").items;
+  if (!is_constant && !std::ranges::all_of(amounts, [](const Argument& each) { return each.number() >= 0; }))
+    throw Unsupported{" by a negative or dynamic amount, in a mode other than 'constant'"};
   std::string text = call("self");
   for (std::size_t i = 0; i + 1 < amounts.size(); i += 2) {
     if (amounts[i].size == 0 && amounts[i + 1].size == 0) continue;
-    text = call.scope.helper("pad") + '(' +
-           listed({text, std::to_string(call.result().rank() - 1 - static_cast<int>(i / 2)),
-                   call.spell(amounts[i]).text, call.spell(amounts[i + 1]).text, call.either("value", "0")}) +
-           ')';
+    std::vector<std::string> arguments = {text,
+                                          std::to_string(call.result().rank() - 1 - static_cast<int>(i / 2)),
+                                          call.spell(amounts[i]).text, call.spell(amounts[i + 1]).text};
+    if (is_constant) arguments.push_back(call.either("value", "0"));
+    text = call.scope.helper(is_constant ? "pad" : mode + "_pad") + '(' + listed(arguments) + ')';
   }
   call.get("value");
   return {text};
@@ -194,6 +207,7 @@ std::vector<Operator> layout_operators() {
        }},
       {"expand", "-expanded", expand},
       {"repeat", "-repeated", repeat},
+      {"repeat_interleave", "-repeated", repeat_each},
       {"transpose", "-transposed", calls("transpose self dim0 dim1")},
       {"swapaxes", "-transposed", calls("transpose self axis0 axis1")},
       {"t mT", "-transposed",
@@ -215,7 +229,8 @@ std::vector<Operator> layout_operators() {
        [](Call& call) {
          return Code{"ad::chunk<" + std::to_string(call.node.results.size()) + ">(" +
                      listed({call("self"), call("dim")}) + ')'};
-       }},
+       },
+       true},
       {"cat stack", "joined", join},
       {"index", "picked", index},
       {"index_select gather", "picked", calls("= self dim index")},

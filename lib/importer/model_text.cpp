@@ -47,7 +47,7 @@ class Writer {
     return "// Imported from PyTorch by adtool. The weights in model.safetensors have the names of these "
            "fields.\n#pragma once\n\n"
            "#include <ad/ad.h>\n\n#include <algorithm>\n#include <array>\n#include <cmath>\n#include "
-           "<cstdint>\n\nnamespace " +
+           "<cstdint>\n#include <vector>\n\nnamespace " +
            name_space_ + " {\n\nusing ad::Tensor;\n\n" + tree_.definitions() + helper_definitions(helpers_) +
            functions_ + "}  // namespace " + name_space_ + '\n';
   }
@@ -76,7 +76,7 @@ class Writer {
     Statement statement;
     const Operator* known = find_operator(node.op);
     for (const Value* result : node.results) {
-      if (!statement.results.empty() && node.op != "equal_pieces") break;
+      if (!statement.results.empty() && (known == nullptr || !known->gives_all)) break;
       statement.results.push_back(result->id);
       nouns_[result->id] = known != nullptr ? known->noun + (known->noun[0] == '-' ? 1 : 0) : "";
     }

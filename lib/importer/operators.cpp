@@ -9,7 +9,8 @@ namespace adtool::importer {
 const Operator* find_operator(const std::string& op) {
   static const std::map<std::string, Operator> all = [] {
     std::map<std::string, Operator> by_name;
-    for (const auto table : {elementwise_operators, layout_operators, layer_operators}) {
+    for (const auto table :
+         {elementwise_operators, layout_operators, layer_operators, image_operators, loss_operators}) {
       for (const Operator& each : table()) {
         for (const llvm::StringRef name : llvm::split(each.ops, ' ')) by_name.emplace(name, each);
       }
@@ -39,6 +40,10 @@ std::function<Code(Call&)> computes(const char* formula, Level level) {
     if (llvm::StringRef(formula).contains("hardtanh(")) call.scope.helper("hardtanh");
     return call.formula(formula, level);
   };
+}
+
+std::function<Code(Call&)> refuses(const char* what) {
+  return [=](Call&) -> Code { throw Unsupported{what}; };
 }
 
 }  // namespace adtool::importer

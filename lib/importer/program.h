@@ -137,6 +137,9 @@ using Rewrite = std::function<std::optional<std::vector<const Value*>>(const Nod
 void rewrite_nodes(Program& program, const Rewrite& rewrite);
 
 void read_program(const Archive& archive, Program& program);
+// These replace an operator by several. What they cannot is left, to be reported.
+void expand_einsum(Program& program);
+void expand_recurrent(Program& program);
 // Replaces operators that write in place.
 void remove_mutation(Program& program);
 // Brings operators to the few forms that operators.cpp spells, and finds larger ones among them.

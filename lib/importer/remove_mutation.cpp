@@ -9,15 +9,43 @@ namespace adtool::importer {
 namespace {
 
 // Each returns a view of its first operand, or may return the operand itself.
-const std::set<std::string> kViews = {"_unsafe_view", "alias",           "chunk",   "contiguous",
-                                      "detach",       "diagonal",        "dropout", "expand",
-                                      "expand_as",    "feature_dropout", "flatten", "lift_fresh",
-                                      "lost_setting", "movedim",         "narrow",  "numpy_T",
-                                      "mT",           "permute",         "reshape", "reshape_as",
-                                      "select",       "slice",           "split",   "split_with_sizes",
-                                      "squeeze",      "swapaxes",        "t",       "to",
-                                      "transpose",    "type_as",         "unbind",  "unflatten",
-                                      "unfold",       "unsqueeze",       "view",    "view_as"};
+const std::set<std::string> kViews = {"_unsafe_view",
+                                      "alias",
+                                      "broadcast_to",
+                                      "chunk",
+                                      "contiguous",
+                                      "detach",
+                                      "diagonal",
+                                      "dropout",
+                                      "expand",
+                                      "expand_as",
+                                      "feature_dropout",
+                                      "flatten",
+                                      "lift_fresh",
+                                      "lost_setting",
+                                      "movedim",
+                                      "narrow",
+                                      "numpy_T",
+                                      "mT",
+                                      "permute",
+                                      "reshape",
+                                      "reshape_as",
+                                      "select",
+                                      "slice",
+                                      "split",
+                                      "split_with_sizes",
+                                      "squeeze",
+                                      "swapaxes",
+                                      "t",
+                                      "to",
+                                      "transpose",
+                                      "type_as",
+                                      "unbind",
+                                      "unflatten",
+                                      "unfold",
+                                      "unsqueeze",
+                                      "view",
+                                      "view_as"};
 
 // Empty for one that does not write in place.
 std::string functional_name(const std::string& op) {
@@ -98,7 +126,9 @@ class Remover {
           node.op != "copy_")
         computed.dtype = operand->dtype;
     }
-    const Value* result = append(program_, node, functional_name(node.op), node.arguments, computed);
+    std::map<std::string, Argument> operands = node.arguments;
+    if (node.op.ends_with("dropout_")) operands["input"] = operands.extract("self").mapped();
+    const Value* result = append(program_, node, functional_name(node.op), std::move(operands), computed);
     if (computed.dtype != target->dtype)
       result = append(program_, node, "to", {{"self", Argument::of(result)}}, *target);
     // These change the shape or the gradient, and no element.

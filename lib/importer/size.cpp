@@ -40,16 +40,37 @@ Size formula(llvm::StringRef& rest, int depth) {
   return size;
 }
 
+Size joined(const std::string& head, const Size& a, const Size& b) {
+  Size size;
+  size.head = head;
+  size.key = head + '(' + a.key + ", " + b.key + ')';
+  size.parts = {a, b};
+  return size;
+}
+
 }  // namespace
 
 Size sum_of(const Size& a, const Size& b) {
   if (a.is_constant() && b.is_constant()) return a.value + b.value;
   if (a == 0) return b;
-  Size sum;
-  sum.head = "Add";
-  sum.key = "Add(" + a.key + ", " + b.key + ')';
-  sum.parts = {a, b};
-  return sum;
+  return joined("Add", a, b);
+}
+
+Size product_of(const Sizes& factors) {
+  Size product = 1;
+  for (const Size& factor : factors) {
+    std::int64_t constant = 0;
+    if (product.is_constant() && factor.is_constant()) {
+      if (__builtin_mul_overflow(product.value, factor.value, &constant))
+        damaged("a size is no 64-bit integer");
+      product = constant;
+    } else if (product == 1) {
+      product = factor;
+    } else if (factor != 1) {
+      product = joined("Mul", product, factor);
+    }
+  }
+  return product;
 }
 
 Size Size::parse(const std::string& text) {

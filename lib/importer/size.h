@@ -27,4 +27,6 @@ Size sum_of(const Size& a, const Size& b);
 
 using Sizes = std::vector<Size>;
 
+Size product_of(const Sizes& factors);
+
 }  // namespace adtool::importer

@@ -1,5 +1,6 @@
 """What `adtool import` cannot take gets a clear error, and leaves nothing behind."""
 
+import functools
 import json
 import random
 import tempfile
@@ -69,14 +70,27 @@ class BadArchives(unittest.TestCase):
                 bad.writestr(name, edit(good.read(name)) if name.endswith(ending) else good.read(name))
 
     def test_all_unsupported_operators_come_at_once(self):
-        module = torch.nn.Sequential(torch.nn.PReLU(), Spectrum(), torch.nn.ReflectionPad1d(1))
+        module = torch.nn.Sequential(
+            torch.nn.Softshrink(),
+            Spectrum(),
+            torch.nn.ReflectionPad1d((1, -1)),
+            torch.nn.LSTM(3, 2, proj_size=1),
+        )
         torch.export.save(torch.export.export(module, (torch.randn(2, 4),)), self.bad)
         self.assert_refused(
-            "aten.prelu.default, in 0 (PReLU)",
+            "aten.softshrink.default, in 0 (Softshrink)",
             "aten.sort.default, in 1 (Spectrum)",
             "aten.fft_rfft",
             "other than 'constant', in 2",
+            "with projections or packed sequences, in 3 (LSTM)",
         )
+
+    def test_an_einsum_that_is_no_product(self):
+        for equation, other in (("ii,ij->j", (2, 2)), ("ij,ij->", (2, 1))):
+            module = torch.nn.Module()
+            module.forward = functools.partial(torch.einsum, equation)
+            torch.export.save(torch.export.export(module, (torch.randn(2, 2), torch.randn(other))), self.bad)
+            self.assert_refused("aten.einsum.default on integers, with a letter twice")
 
     def test_a_view_of_what_has_changed(self):
         torch.export.save(torch.export.export(StaleView(), (torch.randn(2, 4),)), self.bad)

@@ -14,6 +14,7 @@ import torch
 import transformers
 import zoo
 from adtool import record
+from drawn_calls import Drawn
 from harness import adtool, require
 from torch.export import Dim
 
@@ -69,9 +70,9 @@ class Import(unittest.TestCase):
         self.folder.mkdir()
         self.model = self.folder / "model.h"
 
-    def imported(self, module, inputs, decomposes=False):
+    def imported(self, module, inputs, decomposes=False, dynamic=2):
         shapes = {
-            name: dict.fromkeys(range(1 if x.dim() in (1, 4) else 2), Dim.DYNAMIC)
+            name: dict.fromkeys(range(min(1 if x.dim() in (1, 4) else 2, dynamic)), Dim.DYNAMIC)
             for name, x in inputs.items()
         }
         program = torch.export.export(module, (), inputs, dynamic_shapes=shapes)
@@ -102,6 +103,24 @@ class Import(unittest.TestCase):
         self.assertIn("w.images.1.running_var", json.dumps(report))
         self.imported(module, zoo_inputs(3, 6), decomposes=True)
         self.assert_matches(module, zoo_inputs(4, 9))
+
+    def test_recurrent_layers(self):
+        module = zoo.Recurrent()
+        self.imported(module, {"x": zoo_inputs(3, 5)["x"]}, dynamic=0)
+        self.assert_matches(module, {"x": zoo_inputs(3, 5)["x"]})
+
+    def test_drawn_calls(self):
+        module, inputs = Drawn(seed=0, count=40), {"scale": torch.randn(())}
+        self.imported(module, inputs, dynamic=0)
+        self.assert_matches(module, inputs)
+
+    def test_a_scale_factor_with_two_meanings(self):
+        module, inputs = (
+            torch.nn.Upsample(scale_factor=2.05),
+            {"input": torch.randn(2, 1, 5, 5).requires_grad_()},
+        )
+        self.imported(module, inputs)
+        self.assertIn("give a size", json.dumps(self.verified(module, inputs)))
 
     def test_a_wrong_gradient_and_a_wrong_shape_show(self):
         module = torch.nn.Sequential(torch.nn.Linear(8, 3), torch.nn.Tanh())

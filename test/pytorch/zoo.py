@@ -130,6 +130,30 @@ FUNCTIONS = [
             + F.binary_cross_entropy_with_logits(x, x.flip(0).sigmoid())
         )
     ),
+    lambda x, ids: (
+        torch.einsum("bihd,bjhd->bhij", x.unflatten(2, (2, 4)), x.sin().unflatten(2, (2, 4)))
+        + torch.einsum("bid,cjd->ij", x, x.cos())
+        + torch.einsum("bid,cjd->ibcj", x, x).sum((1, 2))
+    ),
+    lambda x, ids: (
+        F.selu(x)
+        + F.glu(x.repeat_interleave(2, -1))
+        + F.glu(x.repeat_interleave(2).view(-1, 2), 1).view_as(x)
+        + F.dropout(x * 2, training=False, inplace=True)
+        + F.cosine_similarity(x, x[0].sin(), 2, eps=2)[..., None]
+        + F.instance_norm(x)
+        + F.interpolate(F.interpolate(x.mT, scale_factor=2), x.size(1), mode="linear").mT
+        + F.pixel_shuffle(x.mT[..., None], 2).sum()
+    ),
+    lambda x, ids: (
+        F.cross_entropy(x.mT, ids, ignore_index=3, label_smoothing=0.2)
+        + F.cross_entropy(x.mT, x.sin().mT.softmax(1), label_smoothing=0.1, reduction="none")
+        + F.huber_loss(x, x.cos(), delta=0.5)
+        + F.smooth_l1_loss(x, x.cos(), beta=0.5)
+        + F.smooth_l1_loss(x, x.cos(), beta=0)
+        + F.kl_div(x, x.detach().relu(), reduction="batchmean")
+        + F.kl_div(x, x.sin(), reduction="sum", log_target=True)
+    ),
     in_place,
     without_gradient,
     masked_attention,
@@ -187,3 +211,20 @@ class Layers(nn.Module):
         states = [x := layer(x) for layer in self.kept]
         x = self.odd["int"](sum(states) + memory) * self.average
         return self.images(x[:, None]).square().mean() + self.odd["größer als @x"](x.mT).square().mean()
+
+
+class Recurrent(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.lstm = nn.LSTM(8, 3, 2, batch_first=True, bidirectional=True, dropout=0.5).eval()
+        self.gru = nn.GRU(6, 5, bias=False)
+        self.lstm_cell, self.gru_cell = nn.LSTMCell(5, 4), nn.GRUCell(4, 4)
+        self.norm = nn.InstanceNorm1d(4, affine=True, track_running_stats=True).eval()
+        self.slopes = nn.PReLU(4)
+        nn.init.normal_(self.slopes.weight)
+
+    def forward(self, x):
+        outputs, (h, c) = self.lstm(x)
+        steps, last = self.gru(outputs.transpose(0, 1))
+        state = self.lstm_cell(steps[1], self.lstm_cell(last[0]))
+        return h, c, steps, self.slopes(self.norm(torch.stack([self.gru_cell(*state), state[0]], 2)))
