@@ -77,12 +77,13 @@ void write_files(const Options& options, const std::string& text, const Archive&
   model.commit();
 }
 
-void run(const Options& options) {
+std::set<std::string> run(const Options& options) {
   const Archive archive(options.archive);
   Program program;
   read_program(archive, program);
   expand_einsum(program);
   expand_recurrent(program);
+  settle_unseen_writes(program);
   remove_mutation(program);
   simplify(program);
   simplify_masks(program);
@@ -101,15 +102,16 @@ void run(const Options& options) {
     if (is_new) fs::remove(options.folder, ignored);
     throw;
   }
+  return program.warnings;
 }
 
 }  // namespace
 
-void import_archive(const Options& options) {
+std::set<std::string> import_archive(const Options& options) {
   if (!is_identifier(options.name_space))
     throw std::runtime_error("'" + options.name_space + "' cannot be a namespace");
   try {
-    run(options);
+    return run(options);
   } catch (const std::logic_error&) {
     throw std::runtime_error("cannot import '" + options.archive.string() +
                              "': its graph contradicts itself");

@@ -267,7 +267,24 @@ class Writer {
                                 ')'}});
       scope.define(input);
     }
+    add_guards(block, scope);
     functions_ += head + text.print(block) + "}\n\n";
+  }
+
+  void add_guards(Block& block, Scope& scope) {
+    std::set<std::string> seen;
+    for (const auto& [text, condition] : program_.guards) {
+      const bool is_idle = condition && condition->head == "Equality" && !condition->parts.empty() &&
+                           condition->parts.front() == condition->parts.back();
+      if (is_idle || (condition && !seen.insert(condition->key).second)) continue;
+      try {
+        if (!condition) throw Unsupported{""};
+        block.push_back({.code = {"if (!(" + scope.size(*condition).text +
+                                  R"()) throw ad::Error("the model was not exported for these sizes"))"}});
+      } catch (const Unsupported&) {
+        program_.warnings.insert("the model holds only under a condition that it will not test: " + text);
+      }
+    }
   }
 
   void write_top(const std::string& name, const Values& outputs, bool is_marked) {

@@ -96,8 +96,8 @@ const Node* Program::add(Node node) {
 
 const Value* append(Program& program, const Node& like, std::string op,
                     std::map<std::string, Argument> arguments, const Value& result) {
-  program.nodes.push_back(
-      program.add(Node{std::move(op), like.shown, std::move(arguments), {&result}, like.stack}));
+  program.nodes.push_back(program.add(
+      Node{std::move(op), like.shown, std::move(arguments), {&result}, like.stack, like.is_unseen}));
   return program.nodes.back()->results[0];
 }
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -70,6 +71,7 @@ struct Node {
   std::map<std::string, Argument> arguments = {};
   std::vector<const Value*> results = {};
   std::vector<Frame> stack = {};  // from the outermost module, without the root
+  bool is_unseen = false;         // by autograd, under torch.no_grad()
 
   // Of kind kNone if it is not there.
   const Argument& operator[](const std::string& name) const;
@@ -105,6 +107,11 @@ struct Program {
     std::optional<std::int64_t> most;
   };
 
+  struct Guard {
+    std::string text;
+    std::optional<Size> condition;  // if it is understood
+  };
+
   std::vector<const Node*> nodes;
   std::vector<const Value*> inputs, outputs;
   std::vector<std::string> output_names;
@@ -112,6 +119,8 @@ struct Program {
   std::map<std::string, Range> ranges;       // by symbol
   std::map<std::string, std::string> types;  // of the modules that run, by path
   Obstacles obstacles;
+  std::vector<Guard> guards;
+  std::set<std::string> warnings;
 
   Value* add(Value value);
   // With a new value like each of `results`. It is not put into `nodes`.
@@ -137,6 +146,8 @@ using Rewrite = std::function<std::optional<std::vector<const Value*>>(const Nod
 void rewrite_nodes(Program& program, const Rewrite& rewrite);
 
 void read_program(const Archive& archive, Program& program);
+// Refuses the writes under torch.no_grad() that would change a gradient.
+void settle_unseen_writes(Program& program);
 // These replace an operator by several. What they cannot is left, to be reported.
 void expand_einsum(Program& program);
 void expand_recurrent(Program& program);

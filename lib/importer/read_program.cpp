@@ -7,7 +7,9 @@
 #include <nlohmann/json.hpp>
 
 #include "adtool/ir/text.h"
+#include "importer/aliasing.h"
 #include "importer/archive.h"
+#include "importer/guards.h"
 #include "importer/program.h"
 
 namespace adtool::importer {
@@ -81,9 +83,15 @@ bool can_be_dropped(llvm::StringRef target) {
 }
 
 // What gave a node another gradient than its operator's, and is not in the archive; or an empty text.
-std::string lost_setting(const Json& metadata) {
-  if (llvm::StringRef(metadata.value("from_node", "")).contains("wrap_with_set_grad_enabled"))
-    return "torch.no_grad() after run_decompositions()";
+std::string lost_setting(const Json& metadata, const Node& node) {
+  const std::string text = metadata.value("from_node", "");
+  const llvm::StringRef origin = text;
+  if (origin.contains("wrap_with_set_grad_enabled")) return "torch.no_grad() after run_decompositions()";
+  // A view of what has been written is made again for its reader, and a detach is then an alias like any
+  // other.
+  if (node.op == "alias" && !origin.empty() && !origin.contains("aten.detach") &&
+      !origin.contains("aten.alias") && !origin.contains("aten.slice"))
+    return "what may have been a detach after a write in place, before run_decompositions()";
   const std::string trace = metadata.value("stack_trace", "");
   const bool is_applied = llvm::StringRef(trace).split(".apply(").second.contains(", in forward");
   return is_applied ? "a torch.autograd.Function, whose backward is not exported" : "";
@@ -91,7 +99,8 @@ std::string lost_setting(const Json& metadata) {
 
 class GraphReader {
  public:
-  GraphReader(Program& program, const Json& graph) : program_(program), graph_(graph) {}
+  GraphReader(Program& program, const Json& graph, bool is_unseen = false)
+      : program_(program), graph_(graph), is_unseen_(is_unseen) {}
 
   void define(const Json& tensor, const Value* value) { values_[tensor.at("name")] = value; }
 
@@ -149,35 +158,49 @@ class GraphReader {
   }
 
   // `with torch.no_grad()` and the like. The graph follows their settings, and its operands follow it.
-  void read_region(const Json& source, const Node& node, std::size_t position, bool has_gradient) {
+  void read_region(const Json& source, std::size_t position, bool has_gradient) {
     const Json& inputs = source.at("inputs");
     const Json& graph = inputs.at(position).at("arg").at("as_graph").at("graph");
-    GraphReader inner(program_, graph);
+    GraphReader inner(program_, graph, !has_gradient);
+    std::set<const Value*> given;
     for (const Json& input : graph.at("inputs")) {
-      const Value* given = argument(inputs.at(++position).at("arg")).tensor;
-      if (given != nullptr) inner.define(input.at("as_tensor"), given);
+      const Value* operand = argument(inputs.at(++position).at("arg")).tensor;
+      if (operand != nullptr) inner.define(input.at("as_tensor"), *given.insert(operand).first);
     }
-    const std::size_t start = program_.nodes.size();
     inner.read_nodes();
-    // Autograd does not see such a write, and goes on as if the tensor had its old values.
-    std::set<const Node*> inside;
-    for (std::size_t i = start; i < program_.nodes.size() && !has_gradient; ++i) {
-      const Node& each = **inside.insert(program_.nodes[i]).first;
-      const Value* target =
-          each.op.ends_with('_') && !each.op.ends_with("__") ? each.tensor("self") : nullptr;
-      if (target != nullptr && !target->is_weight && !inside.contains(target->producer))
-        program_.obstacles.add(each.shown + " under no_grad", each.stack);
-    }
     const std::vector<const Json*> ours = tensors_in(source.at("outputs"));
     const std::vector<const Json*> theirs = tensors_in(graph.at("outputs"));
     if (ours.size() != theirs.size()) damaged("a region has the wrong number of results");
     for (std::size_t i = 0; i < ours.size(); ++i) {
       const Value* result = inner.argument("as_tensor", *theirs[i]).tensor;
-      const Node& place = result->producer != nullptr ? *result->producer : node;
-      define(*ours[i], has_gradient
-                           ? result
-                           : append(program_, place, "detach", {{"self", Argument::of(result)}}, *result));
+      const bool is_detached =
+          result->producer != nullptr && result->producer->is_unseen && !given.contains(result);
+      define(*ours[i], is_detached ? append(program_, *result->producer, "detach",
+                                            {{"self", Argument::of(result)}}, *result)
+                                   : result);
     }
+  }
+
+  // Such a call returns the very tensor, with its gradient even under torch.no_grad(). The graph then uses
+  // the result for the operand too.
+  [[nodiscard]] bool returns_operand(const Json& source, const Node& node, const Json& result) const {
+    const bool may = node.op == "to" || node.op == "type_as" || node.op == "flatten" ||
+                     node.op == "contiguous" || node.op == "dropout" || node.op == "feature_dropout";
+    if (!may || viewed_operand(node, 0) == nullptr) return false;
+    const auto layout = [&](const Json& tensor) {
+      Json meta = graph_.at("tensor_values").at(tensor.at("name").get<std::string>());
+      meta.erase("requires_grad");
+      return meta;
+    };
+    return layout(result) == layout(source.at("inputs").at(0).at("arg").at("as_tensor"));
+  }
+
+  void read_assertion(const Json& inputs) {
+    const Json& given = inputs.at(0).at("arg");
+    if (!given.contains("as_sym_bool")) return;
+    const Argument condition = symbolic("as_sym_bool", given.at("as_sym_bool"));
+    if (!condition.size.is_constant())
+      program_.guards.push_back({argument(inputs.at(1).at("arg")).text, condition.size});
   }
 
   void read_node(const Json& source) {
@@ -185,30 +208,41 @@ class GraphReader {
     llvm::StringRef target = whole;
     target.consume_front("torch.ops.");
     const std::vector<const Json*> results = tensors_in(source.at("outputs"));
+    if (target == "aten._assert_scalar.default") read_assertion(source.at("inputs"));
     if (results.empty() && can_be_dropped(target)) return;
     Node node{target.starts_with("aten.") ? target.substr(5).split('.').first.str() : target.str(),
               target.str()};
     node.stack = stack_of(source);
+    node.is_unseen = is_unseen_;
     for (const Frame& frame : node.stack) program_.types.try_emplace(frame.path, frame.type);
     const auto setting = [&](std::size_t i) {
       return argument(source.at("inputs").at(i).at("arg")).number() == 1;
     };
-    if (target == "higher_order.wrap_with_set_grad_enabled") return read_region(source, node, 1, setting(0));
-    if (target == "higher_order.wrap_with_autocast" && !setting(2)) return read_region(source, node, 4, true);
+    if (target == "higher_order.wrap_with_set_grad_enabled") return read_region(source, 1, setting(0));
+    if (target == "higher_order.wrap_with_autocast" && !setting(2))
+      return read_region(source, 4, !is_unseen_);
 
     for (const Json& input : source.at("inputs"))
       node.arguments[input.at("name")] = argument(input.at("arg"));
     // run_decompositions() removes what only matters to gradients, but leaves traces.
     const Json& metadata = source.at("metadata");
-    if (node.op == "alias" && llvm::StringRef(metadata.value("from_node", "")).contains("aten.detach"))
-      node.op = "detach";
-    const Node lost{"", lost_setting(metadata), {}, {}, node.stack};
+    const std::string origin = metadata.value("from_node", "");
+    if (llvm::StringRef(origin).contains("ExportedProgram.module()"))
+      program_.warnings.insert(
+          "run_decompositions() can drop detach and torch.no_grad() without a trace, where tensors are "
+          "written in "
+          "place; compare the gradients once with `adtool verify --against`");
+    const Node lost{"", lost_setting(metadata, node), {}, {}, node.stack};
+    if (node.op == "alias" && llvm::StringRef(origin).contains("aten.detach")) node.op = "detach";
     std::deque<Value> described_results;
     for (const Json* result : results)
       node.results.push_back(&described_results.emplace_back(described(*result)));
-    const Node* added = program_.nodes.emplace_back(program_.add(std::move(node)));
+    const std::vector<const Value*> values =
+        results.size() == 1 && returns_operand(source, node, *results[0])
+            ? std::vector{first_operand(node)}
+            : program_.nodes.emplace_back(program_.add(std::move(node)))->results;
     for (std::size_t i = 0; i < results.size(); ++i) {
-      const Value* result = added->results[i];
+      const Value* result = values[i];
       define(*results[i], !lost.shown.empty() ? append(program_, lost, "lost_setting",
                                                        {{"self", Argument::of(result)}}, *result)
                                               : result);
@@ -217,6 +251,7 @@ class GraphReader {
 
   Program& program_;
   const Json& graph_;
+  bool is_unseen_;
   std::map<std::string, const Value*> values_;
 };
 
@@ -237,6 +272,14 @@ class Reader {
     for (const Json& spec : module_.at("signature").at("output_specs")) read_output(spec);
     if (program_.outputs.empty()) program_.obstacles.add("a model that returns no tensor", {});
     name_outputs();
+  }
+
+  void read_guards(const Json& texts) {
+    for (const std::string text : texts) {
+      // How the elements lie changes no value.
+      if (text.find(".stride()") == std::string::npos && text.find(".storage_offset()") == std::string::npos)
+        program_.guards.push_back({text, parse_guard(text, arguments_)});
+    }
   }
 
  private:
@@ -275,10 +318,12 @@ class Reader {
       const Json& tensor = inside.at("arg").at("as_tensor");
       Value* input = program_.add(graph_.described(tensor));
       input->name = tensor.at("name");
-      graph_.define(tensor, program_.inputs.emplace_back(input));
+      graph_.define(tensor, program_.inputs.emplace_back(arguments_.emplace_back(input)));
     } else if (kind != "constant_input" &&
                (kind != "user_input" || inside.at("arg").contains("as_sym_int"))) {
       program_.obstacles.add("an input that is neither a tensor nor a constant", {});
+    } else {
+      arguments_.push_back(nullptr);
     }
   }
 
@@ -316,6 +361,7 @@ class Reader {
   GraphReader graph_;
   std::map<std::string, Json> payloads_;
   std::map<std::string, const Value*> by_storage_, by_path_;
+  std::vector<const Value*> arguments_;  // the inputs, with null for constants
 };
 
 void require_known_layout(const Archive& archive) {
@@ -350,7 +396,9 @@ void read_program(const Archive& archive, Program& program) {
       if (!range.at("max_val").is_null())
         program.ranges[symbol].most = range.at("max_val").get<std::int64_t>();
     }
-    Reader(archive, program, model.at("graph_module")).run();
+    Reader reader(archive, program, model.at("graph_module"));
+    reader.run();
+    reader.read_guards(model.value("guards_code", Json::array()));
   } catch (const Json::exception& error) {
     damaged(llvm::StringRef(error.what()).split("] ").second.take_front(200).str());
   }

@@ -1,61 +1,11 @@
 // An operator that writes in place makes a new tensor instead, which then stands for the old one. That is
 // right unless another view of the storage is read afterwards.
-#include <algorithm>
 #include <set>
 
-#include "importer/program.h"
+#include "importer/aliasing.h"
 
 namespace adtool::importer {
 namespace {
-
-// Each returns a view of its first operand, or may return the operand itself.
-const std::set<std::string> kViews = {"_unsafe_view",
-                                      "alias",
-                                      "broadcast_to",
-                                      "chunk",
-                                      "contiguous",
-                                      "detach",
-                                      "diagonal",
-                                      "dropout",
-                                      "expand",
-                                      "expand_as",
-                                      "feature_dropout",
-                                      "flatten",
-                                      "lift_fresh",
-                                      "lost_setting",
-                                      "movedim",
-                                      "narrow",
-                                      "numpy_T",
-                                      "mT",
-                                      "permute",
-                                      "reshape",
-                                      "reshape_as",
-                                      "select",
-                                      "slice",
-                                      "split",
-                                      "split_with_sizes",
-                                      "squeeze",
-                                      "swapaxes",
-                                      "t",
-                                      "to",
-                                      "transpose",
-                                      "type_as",
-                                      "unbind",
-                                      "unflatten",
-                                      "unfold",
-                                      "unsqueeze",
-                                      "view",
-                                      "view_as"};
-
-// Empty for one that does not write in place.
-std::string functional_name(const std::string& op) {
-  if (op == "__iand__" || op == "__ior__") return "__" + op.substr(3);
-  return op.ends_with('_') && !op.ends_with("__") ? op.substr(0, op.size() - 1) : "";
-}
-
-const Value* first_operand(const Node& node) {
-  return node.tensor("self") != nullptr ? node.tensor("self") : node.tensor("input");
-}
 
 class Remover {
  public:
@@ -103,17 +53,8 @@ class Remover {
 
   std::vector<const Value*> keep(const Node& node) {
     const Node* added = program_.nodes.emplace_back(program_.add(node));
-    const Value* viewed = kViews.contains(node.op) ? first_operand(node) : nullptr;
-    for (const Value* result : added->results) {
-      const bool is_new = viewed == nullptr || result->dtype != viewed->dtype ||
-                          node.number("copy", 0) == 1 ||
-                          (node.number("train", 0) == 1 && node.number("p", 0) != 0);
-      if (!is_new) views_[result] = view_of(viewed);
-    }
-    const std::vector<const Value*> operands = node.operands();
-    for (std::size_t i = 0;
-         node.op == "broadcast_tensors" && i < std::min(operands.size(), added->results.size()); ++i) {
-      views_[added->results[i]] = view_of(operands[i]);
+    for (std::size_t i = 0; i < added->results.size(); ++i) {
+      if (const Value* viewed = viewed_operand(*added, i)) views_[added->results[i]] = view_of(viewed);
     }
     return added->results;
   }
@@ -132,7 +73,7 @@ class Remover {
     if (computed.dtype != target->dtype)
       result = append(program_, node, "to", {{"self", Argument::of(result)}}, *target);
     // These change the shape or the gradient, and no element.
-    if (kViews.contains(functional_name(node.op)) && node.op != "dropout_") {
+    if (is_view(functional_name(node.op)) && node.op != "dropout_") {
       views_[result] = view_of(target);
       latest_[target] = result;
       return {result};

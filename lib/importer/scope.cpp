@@ -8,6 +8,10 @@
 namespace adtool::importer {
 namespace {
 
+const std::map<std::string, const char*> kConditions = {
+    {"Equality", " == "},      {"Unequality", " != "},       {"LessThan", " <= "}, {"GreaterThan", " >= "},
+    {"StrictLessThan", " < "}, {"StrictGreaterThan", " > "}, {"And", " && "},      {"Or", " || "}};
+
 const Entry* first_weight(const Entry* entry, const DType* type) {
   if (entry->weight != nullptr) return type == nullptr || entry->weight->dtype == type ? entry : nullptr;
   for (const Entry* child : entry->children) {
@@ -63,8 +67,15 @@ Code Scope::formula(const Size& size) {
   if (head == "Float") return {spell_real(std::strtod(size.key.c_str(), nullptr)), Level::kUnary};
   if (parts.size() == 1 && head == "ToFloat") return {"static_cast<double>(" + parts[0].text + ')'};
   if (parts.size() == 1 && head == "OpaqueUnaryFn_sqrt") return {"std::sqrt(" + parts[0].text + ')'};
+  if (parts.size() == 1 && head == "Not") return {'!' + parts[0].as(Level::kUnary), Level::kUnary};
   if (parts.size() != 2) throw Unsupported{" with a size that takes " + head};
   const std::string both = '(' + parts[0].text + ", " + parts[1].text + ')';
+  if (const auto sign = kConditions.find(head); sign != kConditions.end()) {
+    const bool is_logical = head == "And" || head == "Or";
+    const Level allowed = is_logical ? Level::kComparison : Level::kSum;
+    return {parts[0].as(allowed) + sign->second + parts[1].as(allowed),
+            is_logical ? Level::kAny : Level::kComparison};
+  }
   const bool is_remainder = head == "Mod" || head == "PythonMod";
   if (head == "FloorDiv" || head == "CleanDiv" || is_remainder) {
     if (may_be_negative(size)) return {helper(is_remainder ? "floor_remainder" : "floor_quotient") + both};

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <set>
 
-#include "importer/program.h"
+#include "importer/aliasing.h"
 
 namespace adtool::importer {
 namespace {
@@ -19,9 +19,6 @@ const std::set<std::string> kReshapes = {"view",    "reshape",   "_unsafe_view",
 const std::set<std::string> kExpands = {"expand", "expand_as", "broadcast_to"};
 const std::set<std::string> kCasts = {"to", "_to_copy", "type_as"};
 const std::set<std::string> kSplits = {"split", "split_with_sizes", "chunk", "unbind"};
-// Their results are constants, whatever their operands.
-const std::set<std::string> kFactories = {"zeros_like", "ones_like", "full_like", "empty_like",
-                                          "new_zeros",  "new_ones",  "new_full",  "new_empty"};
 
 const Node* made_by(const Value* value, const std::string& op) {
   return value != nullptr && value->producer != nullptr && value->producer->op == op ? value->producer
@@ -225,7 +222,7 @@ class Simplifier {
                                                   : nullptr)
       return shaped("expand", cast(source, result.dtype), result);
     std::map<std::string, Argument> arguments = node.arguments;
-    if (kFactories.contains(node.op)) {
+    if (is_factory(node.op)) {
       arguments.erase("self");
       return add(node.op, std::move(arguments), result);
     }

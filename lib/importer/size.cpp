@@ -40,20 +40,21 @@ Size formula(llvm::StringRef& rest, int depth) {
   return size;
 }
 
-Size joined(const std::string& head, const Size& a, const Size& b) {
+}  // namespace
+
+Size formula_of(const std::string& head, const Sizes& parts) {
   Size size;
-  size.head = head;
-  size.key = head + '(' + a.key + ", " + b.key + ')';
-  size.parts = {a, b};
+  size.key = size.head = head;
+  for (const Size& part : parts) size.key += (&part == parts.data() ? "(" : ", ") + part.key;
+  size.key += ')';
+  size.parts = parts;
   return size;
 }
-
-}  // namespace
 
 Size sum_of(const Size& a, const Size& b) {
   if (a.is_constant() && b.is_constant()) return a.value + b.value;
   if (a == 0) return b;
-  return joined("Add", a, b);
+  return formula_of("Add", {a, b});
 }
 
 Size product_of(const Sizes& factors) {
@@ -67,7 +68,7 @@ Size product_of(const Sizes& factors) {
     } else if (product == 1) {
       product = factor;
     } else if (factor != 1) {
-      product = joined("Mul", product, factor);
+      product = formula_of("Mul", {product, factor});
     }
   }
   return product;

@@ -103,6 +103,39 @@ class BadArchives(unittest.TestCase):
         torch.export.save(program.run_decompositions(), self.bad)
         self.assert_refused("torch.no_grad() after run_decompositions()")
 
+    def test_what_decomposing_loses(self):
+        module = torch.nn.Module()
+        module.forward = lambda x: x.sin().relu_().detach() * x
+        program = torch.export.export(module, (torch.randn(2, 4, requires_grad=True),))
+        torch.export.save(program.run_decompositions(), self.bad)
+        self.assert_refused("may have been a detach")
+        module.forward = lambda x: x.sin().detach_() * x
+        program = torch.export.export(module, (torch.randn(2, 4, requires_grad=True),))
+        torch.export.save(program.run_decompositions(), self.bad)
+        self.assertIn(
+            "without a trace", adtool("import", self.bad, "-o", self.folder / "kept", "--force").stderr
+        )
+
+    def test_a_write_that_autograd_does_not_see(self):
+        def straight_through(x):
+            y = x.sin()
+            with torch.no_grad():
+                y[0].clamp_(0, 1)
+            return y
+
+        module = torch.nn.Module()
+        module.forward = straight_through
+        torch.export.save(torch.export.export(module, (torch.randn(2, 4, requires_grad=True),)), self.bad)
+        self.assert_refused("aten.clamp_.default under no_grad")
+
+    def test_a_guard_that_is_not_understood(self):
+        self.change(
+            "models/model.json", lambda text: json.dumps(json.loads(text) | {"guards_code": ["odd(3)"]})
+        )
+        self.assertIn(
+            "will not test: odd(3)", adtool("import", self.bad, "-o", self.folder / "kept", "--force").stderr
+        )
+
     def test_a_backward_that_is_not_exported(self):
         torch.export.save(torch.export.export(Reversal(), (torch.randn(2, requires_grad=True),)), self.bad)
         self.assert_refused("torch.autograd.Function")

@@ -4,6 +4,7 @@ With --published it takes five published models in place of the small ones.
 """
 
 import json
+import random
 import sys
 import tempfile
 import unittest
@@ -15,6 +16,7 @@ import transformers
 import zoo
 from adtool import record
 from drawn_calls import Drawn
+from drawn_writes import Programs, drawn_program
 from harness import adtool, require
 from torch.export import Dim
 
@@ -121,6 +123,37 @@ class Import(unittest.TestCase):
         )
         self.imported(module, inputs)
         self.assertIn("give a size", json.dumps(self.verified(module, inputs)))
+
+    def test_writes_and_views_are_right_or_refused(self):
+        draw, inputs, taken = random.Random(0), {"scale": torch.ones(())}, []
+        for _ in range(60):
+            program = drawn_program(draw)
+            torch.export.save(torch.export.export(Programs([program]), (), inputs), self.folder / "one.pt2")
+            done = adtool("import", self.folder / "one.pt2", "-o", self.folder, "--force")
+            if done.returncode == 0:
+                taken.append(program)
+            else:
+                self.assertRegex(done.stderr, "under no_grad|read after a write")
+        self.assertGreater(len(taken), 30)
+        module = Programs(taken)
+        self.imported(module, inputs, dynamic=0)
+        self.assert_matches(module, inputs)
+
+    def test_sizes_that_would_take_another_branch(self):
+        module = zoo.Branches()
+        sizes = dict.fromkeys((0, 1), Dim.AUTO)
+        for options in ({}, {"strict": True}, {"prefer_deferred_runtime_asserts_over_guards": True}):
+            program = torch.export.export(
+                module, (torch.randn(3, 4, requires_grad=True),), dynamic_shapes=(sizes,), **options
+            )
+            torch.export.save(program, self.folder / "model.pt2")
+            self.assertEqual(
+                adtool("import", self.folder / "model.pt2", "-o", self.folder, "--force").stderr, ""
+            )
+            self.assert_matches(module, {"x": torch.randn(5, 8, requires_grad=True)})
+            for shape in ((3, 5), (6, 4)) if not options else ((3, 5),):
+                report = self.verified(module, {"x": torch.randn(shape, requires_grad=True)})
+                self.assertIn("not exported for", json.dumps(report))
 
     def test_a_wrong_gradient_and_a_wrong_shape_show(self):
         module = torch.nn.Sequential(torch.nn.Linear(8, 3), torch.nn.Tanh())

@@ -21,6 +21,14 @@ def without_gradient(x, ids):
     return x / scale + x.detach() * x
 
 
+def unchanged_without_gradient(x, ids):
+    y, kept = x.sin(), torch.zeros_like(x)
+    with torch.no_grad():
+        same = F.dropout(y.float(), training=False)
+        kept[:, 0] = y[:, 1]
+    return same * y * kept + y
+
+
 def masked_attention(x, ids):
     q = x.unflatten(-1, (2, 4)).transpose(1, 2)
     steps = torch.arange(x.size(1))
@@ -156,6 +164,7 @@ FUNCTIONS = [
     ),
     in_place,
     without_gradient,
+    unchanged_without_gradient,
     masked_attention,
 ]
 
@@ -221,10 +230,19 @@ class Recurrent(nn.Module):
         self.lstm_cell, self.gru_cell = nn.LSTMCell(5, 4), nn.GRUCell(4, 4)
         self.norm = nn.InstanceNorm1d(4, affine=True, track_running_stats=True).eval()
         self.slopes = nn.PReLU(4)
+        self.register_buffer("scales", torch.ones(5))
         nn.init.normal_(self.slopes.weight)
 
     def forward(self, x):
         outputs, (h, c) = self.lstm(x)
         steps, last = self.gru(outputs.transpose(0, 1))
-        state = self.lstm_cell(steps[1], self.lstm_cell(last[0]))
+        with torch.no_grad():
+            self.scales.mul_(0.5).add_(last.mean())
+        state = self.lstm_cell(steps[1] * self.scales, self.lstm_cell(last[0]))
         return h, c, steps, self.slopes(self.norm(torch.stack([self.gru_cell(*state), state[0]], 2)))
+
+
+class Branches(nn.Module):
+    def forward(self, x):
+        rows, columns = x.shape
+        return x.sin() if columns % 2 == 0 and columns > rows and rows**0.5 - columns // 3 < 7.5 else x.cos()

@@ -25,7 +25,9 @@ cl::opt<bool> force("force", cl::desc("Replace files that differ"), cl::sub(comm
 int run(const Invocation& invocation) {
   if (folder.empty()) return wrong_usage("-o needs a folder");
   if (!invocation.compiler_flags.empty()) return wrong_usage("import takes no compiler flags");
-  importer::import_archive({archive.getValue(), folder.getValue(), name_space, force});
+  for (const std::string& warning :
+       importer::import_archive({archive.getValue(), folder.getValue(), name_space, force}))
+    llvm::errs() << "adtool: warning: " << warning << '\n';
   return kSuccess;
 }
 

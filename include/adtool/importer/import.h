@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 
 namespace adtool::importer {
@@ -13,7 +14,7 @@ struct Options {
   bool overwrites = false;  // files that differ
 };
 
-// Throws std::runtime_error, and then leaves the folder as it was.
-void import_archive(const Options& options);
+// Returns its warnings. Throws std::runtime_error, and then leaves the folder as it was.
+std::set<std::string> import_archive(const Options& options);
 
 }  // namespace adtool::importer
