@@ -98,9 +98,7 @@ class Expansion {
     if (states.size() > 1) arguments["c"] = Argument::of(states[1]);
     arguments["weight"] = weights.hidden;
     arguments["bias"] = weights.hidden_bias;
-    return program_.nodes
-        .emplace_back(program_.add(Node{op, node_.shown, arguments, results, node_.stack, node_.is_unseen}))
-        ->results;
+    return program_.append(node_.beside(op, std::move(arguments), results)).results;
   }
 
   Program& program_;

@@ -52,10 +52,14 @@ Code mse_loss(Call& call) {
   return reduced(call, call.formula("square($self - $target)", Level::kCall));
 }
 
+Code l1_loss(Call& call) {
+  return reduced(call, call.formula("abs($self - $target)", Level::kCall));
+}
+
 Code huber_loss(Call& call) {
   const bool is_scaled = call.node.op == "smooth_l1_loss";
   const double bend = call.number(is_scaled ? "beta" : "delta", 1);
-  if (bend == 0) return reduced(call, call.formula("abs($self - $target)", Level::kCall));
+  if (bend == 0) return l1_loss(call);
   const std::string losses =
       call.scope.helper("huber_losses") + "($self - $target, " + spell_real(bend) + ')';
   return reduced(call, call.formula(is_scaled && bend != 1 ? losses + " / " + spell_real(bend) : losses,
@@ -76,8 +80,7 @@ std::vector<Operator> loss_operators() {
       {"cross_entropy_loss", "losses", cross_entropy},
       {"nll_loss nll_loss_nd", "losses", nll_loss},
       {"mse_loss", "losses", mse_loss},
-      {"l1_loss", "losses",
-       [](Call& call) { return reduced(call, call.formula("abs($self - $target)", Level::kCall)); }},
+      {"l1_loss", "losses", l1_loss},
       {"binary_cross_entropy_with_logits", "losses",
        [](Call& call) {
          return reduced(call, call.formula("softplus($self) - $self * $target", Level::kSum));

@@ -272,17 +272,24 @@ class Writer {
   }
 
   void add_guards(Block& block, Scope& scope) {
+    const auto warn = [&](const std::string& text) {
+      program_.warnings.insert("the model holds only under a condition that it will not test: " + text);
+    };
     std::set<std::string> seen;
     for (const auto& [text, condition] : program_.guards) {
-      const bool is_idle = condition && condition->head == "Equality" && !condition->parts.empty() &&
-                           condition->parts.front() == condition->parts.back();
-      if (is_idle || (condition && !seen.insert(condition->key).second)) continue;
+      if (!condition) {
+        warn(text);
+        continue;
+      }
+      const Sizes& sides = condition->parts;
+      const bool always_holds =
+          condition->head == "Equality" && !sides.empty() && sides.front() == sides.back();
+      if (always_holds || !seen.insert(condition->key).second) continue;
       try {
-        if (!condition) throw Unsupported{""};
         block.push_back({.code = {"if (!(" + scope.size(*condition).text +
                                   R"()) throw ad::Error("the model was not exported for these sizes"))"}});
       } catch (const Unsupported&) {
-        program_.warnings.insert("the model holds only under a condition that it will not test: " + text);
+        warn(text);
       }
     }
   }

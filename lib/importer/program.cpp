@@ -59,6 +59,20 @@ void Node::replace_operands(const std::function<const Value*(const Value*)>& rep
   }
 }
 
+Node Node::beside(std::string other_op, std::map<std::string, Argument> other_arguments,
+                  std::vector<const Value*> other_results) const {
+  return {std::move(other_op), shown, std::move(other_arguments), std::move(other_results), stack, is_unseen};
+}
+
+const Node* made_by(const Value* value, const std::string& op) {
+  return value != nullptr && value->producer != nullptr && value->producer->op == op ? value->producer
+                                                                                     : nullptr;
+}
+
+bool have_one_place(const Node& a, const Node& b) {
+  return std::ranges::equal(a.stack, b.stack, {}, &Frame::call, &Frame::call);
+}
+
 void Obstacles::add(const std::string& what, const std::vector<Frame>& stack) {
   std::vector<std::string>& places = places_[what];
   const std::string place =
@@ -87,18 +101,17 @@ Value* Program::add(Value value) {
   return &values_.emplace_back(std::move(value));
 }
 
-const Node* Program::add(Node node) {
+const Node& Program::append(Node node) {
   Node& added = all_nodes_.emplace_back(std::move(node));
   for (const Value*& result : added.results)
     result = add(Value{.dtype = result->dtype, .sizes = result->sizes, .producer = &added});
-  return &added;
+  nodes.push_back(&added);
+  return added;
 }
 
 const Value* append(Program& program, const Node& like, std::string op,
                     std::map<std::string, Argument> arguments, const Value& result) {
-  program.nodes.push_back(program.add(
-      Node{std::move(op), like.shown, std::move(arguments), {&result}, like.stack, like.is_unseen}));
-  return program.nodes.back()->results[0];
+  return program.append(like.beside(std::move(op), std::move(arguments), {&result})).results[0];
 }
 
 std::vector<const Node*> needed(const std::vector<const Node*>& nodes,
@@ -128,7 +141,7 @@ void rewrite_nodes(Program& program, const Rewrite& rewrite) {
     Node node = *old;
     node.replace_operands(current);
     std::optional<std::vector<const Value*>> results = rewrite(node);
-    if (!results) results = program.nodes.emplace_back(program.add(std::move(node)))->results;
+    if (!results) results = program.append(std::move(node)).results;
     for (std::size_t i = 0; i < std::min(results->size(), old->results.size()); ++i)
       replaced[old->results[i]] = (*results)[i];
   }

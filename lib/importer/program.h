@@ -80,7 +80,15 @@ struct Node {
   [[nodiscard]] std::optional<double> number(const std::string& name, double absent) const;
   [[nodiscard]] std::vector<const Value*> operands() const;
   void replace_operands(const std::function<const Value*(const Value*)>& replacement);
+  // Another operator in this one's place.
+  [[nodiscard]] Node beside(std::string other_op, std::map<std::string, Argument> other_arguments,
+                            std::vector<const Value*> other_results) const;
 };
+
+// Null unless there is a value, and it is a result of `op`.
+const Node* made_by(const Value* value, const std::string& op);
+// Whether both run in the same call of a module.
+bool have_one_place(const Node& a, const Node& b);
 
 // Where a weight's elements are in the archive.
 struct Stored {
@@ -123,8 +131,8 @@ struct Program {
   std::set<std::string> warnings;
 
   Value* add(Value value);
-  // With a new value like each of `results`. It is not put into `nodes`.
-  const Node* add(Node node);
+  // Puts it at the end of `nodes`, with a new value like each of its results.
+  const Node& append(Node node);
 
  private:
   std::deque<Value> values_;

@@ -82,18 +82,20 @@ bool can_be_dropped(llvm::StringRef target) {
   return target.starts_with("sym_") || target.starts_with("_assert_") || target.starts_with("_linalg_check");
 }
 
+constexpr const char* kDecomposed =
+    "run_decompositions() can drop detach and torch.no_grad() without a trace, where tensors are written in "
+    "place; compare the gradients once with `adtool verify --against`";
+
 // What gave a node another gradient than its operator's, and is not in the archive; or an empty text.
-std::string lost_setting(const Json& metadata, const Node& node) {
-  const std::string text = metadata.value("from_node", "");
-  const llvm::StringRef origin = text;
+// `origin` names the nodes that it was made from.
+std::string lost_setting(const Node& node, llvm::StringRef origin, llvm::StringRef trace) {
   if (origin.contains("wrap_with_set_grad_enabled")) return "torch.no_grad() after run_decompositions()";
   // A view of what has been written is made again for its reader, and a detach is then an alias like any
   // other.
   if (node.op == "alias" && !origin.empty() && !origin.contains("aten.detach") &&
       !origin.contains("aten.alias") && !origin.contains("aten.slice"))
     return "what may have been a detach after a write in place, before run_decompositions()";
-  const std::string trace = metadata.value("stack_trace", "");
-  const bool is_applied = llvm::StringRef(trace).split(".apply(").second.contains(", in forward");
+  const bool is_applied = trace.split(".apply(").second.contains(", in forward");
   return is_applied ? "a torch.autograd.Function, whose backward is not exported" : "";
 }
 
@@ -227,20 +229,15 @@ class GraphReader {
     // run_decompositions() removes what only matters to gradients, but leaves traces.
     const Json& metadata = source.at("metadata");
     const std::string origin = metadata.value("from_node", "");
-    if (llvm::StringRef(origin).contains("ExportedProgram.module()"))
-      program_.warnings.insert(
-          "run_decompositions() can drop detach and torch.no_grad() without a trace, where tensors are "
-          "written in "
-          "place; compare the gradients once with `adtool verify --against`");
-    const Node lost{"", lost_setting(metadata, node), {}, {}, node.stack};
+    if (llvm::StringRef(origin).contains("ExportedProgram.module()")) program_.warnings.insert(kDecomposed);
+    const Node lost{"", lost_setting(node, origin, metadata.value("stack_trace", "")), {}, {}, node.stack};
     if (node.op == "alias" && llvm::StringRef(origin).contains("aten.detach")) node.op = "detach";
     std::deque<Value> described_results;
     for (const Json* result : results)
       node.results.push_back(&described_results.emplace_back(described(*result)));
-    const std::vector<const Value*> values =
-        results.size() == 1 && returns_operand(source, node, *results[0])
-            ? std::vector{first_operand(node)}
-            : program_.nodes.emplace_back(program_.add(std::move(node)))->results;
+    const std::vector<const Value*> values = results.size() == 1 && returns_operand(source, node, *results[0])
+                                                 ? std::vector{first_operand(node)}
+                                                 : program_.append(std::move(node)).results;
     for (std::size_t i = 0; i < results.size(); ++i) {
       const Value* result = values[i];
       define(*results[i], !lost.shown.empty() ? append(program_, lost, "lost_setting",

@@ -52,11 +52,11 @@ class Remover {
   }
 
   std::vector<const Value*> keep(const Node& node) {
-    const Node* added = program_.nodes.emplace_back(program_.add(node));
-    for (std::size_t i = 0; i < added->results.size(); ++i) {
-      if (const Value* viewed = viewed_operand(*added, i)) views_[added->results[i]] = view_of(viewed);
+    const Node& added = program_.append(node);
+    for (std::size_t i = 0; i < added.results.size(); ++i) {
+      if (const Value* viewed = viewed_operand(added, i)) views_[added.results[i]] = view_of(viewed);
     }
-    return added->results;
+    return added.results;
   }
 
   std::vector<const Value*> write(const Node& node) {
@@ -85,12 +85,8 @@ class Remover {
       latest_[target] = value;
       if (buffers_.contains(target) && !storage->requires_grad) {
         const Value* buffer = buffers_[value] = buffers_.at(target);
-        program_.nodes.push_back(
-            program_.add(Node{"update",
-                              node.shown,
-                              {{"self", Argument::of(buffer)}, {"value", Argument::of(value)}},
-                              {},
-                              node.stack}));
+        program_.append(
+            node.beside("update", {{"self", Argument::of(buffer)}, {"value", Argument::of(value)}}, {}));
         latest_[buffer] = value;
         return {result};
       }

@@ -20,11 +20,6 @@ const std::set<std::string> kExpands = {"expand", "expand_as", "broadcast_to"};
 const std::set<std::string> kCasts = {"to", "_to_copy", "type_as"};
 const std::set<std::string> kSplits = {"split", "split_with_sizes", "chunk", "unbind"};
 
-const Node* made_by(const Value* value, const std::string& op) {
-  return value != nullptr && value->producer != nullptr && value->producer->op == op ? value->producer
-                                                                                     : nullptr;
-}
-
 // The `x` of `x OP constant`.
 const Value* beside(const Value* value, const std::string& op, double constant) {
   const Node* node = made_by(value, op);
@@ -39,10 +34,6 @@ bool either_way(const Node* node, const std::function<bool(const Value*, const V
   const Value* a = node->tensor("self");
   const Value* b = node->tensor("other");
   return a != nullptr && b != nullptr && (match(a, b) || match(b, a));
-}
-
-bool have_one_place(const Node& a, const Node& b) {
-  return std::ranges::equal(a.stack, b.stack, {}, &Frame::call, &Frame::call);
 }
 
 class Simplifier {
@@ -248,9 +239,7 @@ class Simplifier {
                                                    {"dim", Argument::of_size(dim)}};
     if (node_->op != "unbind" && pieces.size() > 1 && pieces.size() <= kMostBindings &&
         std::ranges::all_of(pieces, is_like_first))
-      return program_.nodes
-          .emplace_back(program_.add(Node{"equal_pieces", node_->shown, along, pieces, node_->stack}))
-          ->results;
+      return program_.append(node_->beside("equal_pieces", along, pieces)).results;
     std::vector<const Value*> results;
     Size start;
     for (const Value* piece : pieces) {

@@ -183,8 +183,7 @@ class Follower {
 
   const Value* attention(const Node& node, const Value& result) {
     const Value* mask = node.tensor("attn_mask");
-    while (mask != nullptr && mask->producer != nullptr && mask->producer->op == "expand")
-      mask = mask->producer->tensor("self");
+    while (made_by(mask, "expand") != nullptr) mask = mask->producer->tensor("self");
     if (mask == nullptr) return nullptr;
     std::map<std::string, Argument> arguments = node.arguments;
     arguments["attn_mask"] = Argument::of(mask);

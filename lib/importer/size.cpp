@@ -31,23 +31,23 @@ Size formula(llvm::StringRef& rest, int depth) {
     size.key += '(' + inside.str() + ')';
     return size;
   }
+  Sizes parts;
   do {
     rest = rest.ltrim();
-    size.key += (size.parts.empty() ? "(" : ", ") + size.parts.emplace_back(formula(rest, depth + 1)).key;
+    parts.push_back(formula(rest, depth + 1));
   } while (rest.consume_front(","));
   if (!rest.consume_front(")")) damaged("the formula of a size cannot be read");
-  size.key += ')';
-  return size;
+  return formula_of(head.str(), std::move(parts));
 }
 
 }  // namespace
 
-Size formula_of(const std::string& head, const Sizes& parts) {
+Size formula_of(const std::string& head, Sizes parts) {
   Size size;
   size.key = size.head = head;
   for (const Size& part : parts) size.key += (&part == parts.data() ? "(" : ", ") + part.key;
   size.key += ')';
-  size.parts = parts;
+  size.parts = std::move(parts);
   return size;
 }
 

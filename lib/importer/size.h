@@ -27,7 +27,7 @@ Size sum_of(const Size& a, const Size& b);
 
 using Sizes = std::vector<Size>;
 
-Size formula_of(const std::string& head, const Sizes& parts);
+Size formula_of(const std::string& head, Sizes parts);
 Size product_of(const Sizes& factors);
 
 }  // namespace adtool::importer

@@ -27,7 +27,7 @@ class Watcher {
         !node.is_unseen && node.op != "detach" && !is_factory(node.op) &&
         std::ranges::any_of(node.operands(), [&](const Value* each) { return is_varied(each); });
     if (target != nullptr && passes_gradient) written_.insert(storage_of(target));
-    const Node& added = *program_.nodes.emplace_back(program_.add(std::move(node)));
+    const Node& added = program_.append(std::move(node));
     for (std::size_t i = 0; i < added.results.size(); ++i) {
       const Value* result = added.results[i];
       if (const Value* shared = target != nullptr ? target : viewed_operand(added, i))
