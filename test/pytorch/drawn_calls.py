@@ -65,13 +65,16 @@ def padding(draw):
     return (lambda x: F.pad(x, amounts, mode)), [[2, 1, 4, 5][: rank + 2]]
 
 
+KINDS = (einsum, einsum, transposed_convolution, resizing, padding)
+
+
 class Drawn(nn.Module):
     """The operands are its weights."""
 
-    def __init__(self, seed, count, kinds=(einsum, einsum, transposed_convolution, resizing, padding)):
+    def __init__(self, seed, count):
         super().__init__()
         draw = random.Random(seed)
-        self.functions, shapes = zip(*(kinds[i % len(kinds)](draw) for i in range(count)), strict=True)
+        self.functions, shapes = zip(*(KINDS[i % len(KINDS)](draw) for i in range(count)), strict=True)
         self.operands = nn.ModuleList(
             nn.ParameterList(torch.randn(shape) for shape in each) for each in shapes
         )

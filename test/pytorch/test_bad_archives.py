@@ -64,6 +64,15 @@ class BadArchives(unittest.TestCase):
             self.assertIn(phrase, done.stderr)
         self.assertFalse(self.out.exists())
 
+    def export(self, function, *operands, decomposes=False):
+        module = torch.nn.Module()
+        module.forward = function
+        program = torch.export.export(module, operands or (torch.randn(2, 4, requires_grad=True),))
+        torch.export.save(program.run_decompositions() if decomposes else program, self.bad)
+
+    def assert_warns(self, phrase):
+        self.assertIn(phrase, adtool("import", self.bad, "-o", self.folder / "kept", "--force").stderr)
+
     def change(self, ending, edit):
         with zipfile.ZipFile(self.good) as good, zipfile.ZipFile(self.bad, "w") as bad:
             for name in good.namelist():
@@ -87,9 +96,7 @@ class BadArchives(unittest.TestCase):
 
     def test_an_einsum_that_is_no_product(self):
         for equation, other in (("ii,ij->j", (2, 2)), ("ij,ij->", (2, 1))):
-            module = torch.nn.Module()
-            module.forward = functools.partial(torch.einsum, equation)
-            torch.export.save(torch.export.export(module, (torch.randn(2, 2), torch.randn(other))), self.bad)
+            self.export(functools.partial(torch.einsum, equation), torch.randn(2, 2), torch.randn(other))
             self.assert_refused("aten.einsum.default on integers, with a letter twice")
 
     def test_a_view_of_what_has_changed(self):
@@ -97,24 +104,14 @@ class BadArchives(unittest.TestCase):
         self.assert_refused("read after a write", "run_decompositions")
 
     def test_a_region_whose_setting_is_lost(self):
-        module = torch.nn.Module()
-        module.forward = lambda x: zoo.without_gradient(x, None)
-        program = torch.export.export(module, (torch.randn(2, 4, requires_grad=True),))
-        torch.export.save(program.run_decompositions(), self.bad)
+        self.export(lambda x: zoo.without_gradient(x, None), decomposes=True)
         self.assert_refused("torch.no_grad() after run_decompositions()")
 
     def test_what_decomposing_loses(self):
-        module = torch.nn.Module()
-        module.forward = lambda x: x.sin().relu_().detach() * x
-        program = torch.export.export(module, (torch.randn(2, 4, requires_grad=True),))
-        torch.export.save(program.run_decompositions(), self.bad)
+        self.export(lambda x: x.sin().relu_().detach() * x, decomposes=True)
         self.assert_refused("may have been a detach")
-        module.forward = lambda x: x.sin().detach_() * x
-        program = torch.export.export(module, (torch.randn(2, 4, requires_grad=True),))
-        torch.export.save(program.run_decompositions(), self.bad)
-        self.assertIn(
-            "without a trace", adtool("import", self.bad, "-o", self.folder / "kept", "--force").stderr
-        )
+        self.export(lambda x: x.sin().detach_() * x, decomposes=True)
+        self.assert_warns("without a trace")
 
     def test_a_write_that_autograd_does_not_see(self):
         def straight_through(x):
@@ -123,18 +120,14 @@ class BadArchives(unittest.TestCase):
                 y[0].clamp_(0, 1)
             return y
 
-        module = torch.nn.Module()
-        module.forward = straight_through
-        torch.export.save(torch.export.export(module, (torch.randn(2, 4, requires_grad=True),)), self.bad)
+        self.export(straight_through)
         self.assert_refused("aten.clamp_.default under no_grad")
 
     def test_a_guard_that_is_not_understood(self):
         self.change(
             "models/model.json", lambda text: json.dumps(json.loads(text) | {"guards_code": ["odd(3)"]})
         )
-        self.assertIn(
-            "will not test: odd(3)", adtool("import", self.bad, "-o", self.folder / "kept", "--force").stderr
-        )
+        self.assert_warns("will not test: odd(3)")
 
     def test_a_backward_that_is_not_exported(self):
         torch.export.save(torch.export.export(Reversal(), (torch.randn(2, requires_grad=True),)), self.bad)

@@ -106,6 +106,12 @@ class Import(unittest.TestCase):
         self.imported(module, zoo_inputs(3, 6), decomposes=True)
         self.assert_matches(module, zoo_inputs(4, 9))
 
+    def test_a_name_stays_text(self):
+        module, inputs = torch.nn.Sequential(), {"input": torch.randn(2, 5, 8)}
+        module.add_module('a "b"; \\c', torch.nn.Linear(8, 2))
+        self.imported(module, inputs)
+        self.assert_matches(module, inputs)
+
     def test_recurrent_layers(self):
         module = zoo.Recurrent()
         self.imported(module, {"x": zoo_inputs(3, 5)["x"]}, dynamic=0)
@@ -151,7 +157,7 @@ class Import(unittest.TestCase):
                 adtool("import", self.folder / "model.pt2", "-o", self.folder, "--force").stderr, ""
             )
             self.assert_matches(module, {"x": torch.randn(5, 8, requires_grad=True)})
-            for shape in ((3, 5), (6, 4)) if not options else ((3, 5),):
+            for shape in ((3, 5), (6, 4)):
                 report = self.verified(module, {"x": torch.randn(shape, requires_grad=True)})
                 self.assertIn("not exported for", json.dumps(report))
 
